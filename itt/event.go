@@ -21,11 +21,7 @@ type IDCreate struct {
 }
 
 // IDDestroy ends the life of an id, which may then be used again.
-type IDDestroy struct {
-	Header
-	Domain string
-	ID     ID
-}
+type IDDestroy IDCreate
 
 // TaskBegin starts a task on its thread.
 type TaskBegin struct {
@@ -79,18 +75,10 @@ type FrameBegin struct {
 }
 
 // FrameEnd ends a frame.
-type FrameEnd struct {
-	Header
-	Domain string
-	ID     ID
-}
+type FrameEnd FrameBegin
 
 // Frame is a frame that was submitted with its start and end. Its TID is 0.
-type Frame struct {
-	Header
-	Domain string
-	ID     ID
-}
+type Frame FrameBegin
 
 // Marker marks a moment.
 type Marker struct {
@@ -158,28 +146,16 @@ type SyncPrepare struct {
 }
 
 // SyncCancel gives up waiting for a sync object.
-type SyncCancel struct {
-	Header
-	Object Address
-}
+type SyncCancel SyncPrepare
 
 // SyncAcquired obtains a sync object, with or without a wait.
-type SyncAcquired struct {
-	Header
-	Object Address
-}
+type SyncAcquired SyncPrepare
 
 // SyncReleasing is about to release or signal a sync object.
-type SyncReleasing struct {
-	Header
-	Object Address
-}
+type SyncReleasing SyncPrepare
 
 // SyncDestroy ends the life of a sync object.
-type SyncDestroy struct {
-	Header
-	Object Address
-}
+type SyncDestroy SyncPrepare
 
 // EventStart says that an event happens. It lasts only if an [EventEnd] follows on the thread.
 type EventStart struct {
@@ -188,7 +164,4 @@ type EventStart struct {
 }
 
 // EventEnd ends the thread's latest start of an event.
-type EventEnd struct {
-	Header
-	Name string
-}
+type EventEnd EventStart

@@ -127,42 +127,16 @@ type SyncRegion struct {
 }
 
 // SyncRegionWait begins or ends the waiting inside a [SyncRegion].
-type SyncRegionWait struct {
-	Header
-	Endpoint Endpoint
-	Kind     SyncKind
-	Parallel ID
-	Task     ID
-	Code     *Location
-}
+type SyncRegionWait SyncRegion
 
 // Reduction begins or ends the combining of a reduction's values.
-type Reduction struct {
-	Header
-	Endpoint Endpoint
-	Kind     SyncKind
-	Parallel ID
-	Task     ID
-	Code     *Location
-}
+type Reduction SyncRegion
 
 // LockInit initialises a lock.
-type LockInit struct {
-	Header
-	Kind MutexKind
-	Lock Address
-	Hint uint32
-	Impl uint32 // the runtime's number for its implementation
-	Code *Location
-}
+type LockInit MutexAcquire
 
 // LockDestroy destroys a lock.
-type LockDestroy struct {
-	Header
-	Kind MutexKind
-	Lock Address
-	Code *Location
-}
+type LockDestroy MutexAcquired
 
 // MutexAcquire asks for a lock, or for a critical, atomic or ordered region.
 // After a test that fails, nothing follows.
@@ -185,12 +159,7 @@ type MutexAcquired struct {
 
 // MutexReleased follows the release of a mutex. The next holder's
 // [MutexAcquired] may come first.
-type MutexReleased struct {
-	Header
-	Kind MutexKind
-	Lock Address
-	Code *Location
-}
+type MutexReleased MutexAcquired
 
 // NestLock sets (Begin) or unsets (End) a nested lock that the thread holds on to.
 type NestLock struct {
