@@ -9,12 +9,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/stateline-go/stateline/internal/discover"
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/internal/sqlitefile"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -42,16 +42,10 @@ func recognise(db *sqlitefile.DB, c *trace.Candidate) bool {
 	if !db.Has("StringIds") {
 		return false
 	}
-	c.Source = trace.Source{
-		Name: db.Path, Format: formatName, Handlers: handlers,
-		Events: func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-			return func(yield func(trace.Event, error) bool) {
-				if err := read(ctx, env, c.Files[0], func(e trace.Event) bool { return yield(e, nil) }); err != nil {
-					yield(nil, err)
-				}
-			}
-		},
-	}
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+		return read(ctx, env, c.Files[0], yield)
+	})
+	c.Source = trace.Source{Name: db.Path, Format: formatName, Handlers: handlers, Events: events}
 	return true
 }
 

@@ -50,7 +50,6 @@ type reader struct {
 //  2. Pack each row of each table of events into a few bytes, and sort them.
 //  3. Close the database, and decode the rows in time order.
 func read(ctx context.Context, env *trace.Env, f *trace.File, yield func(trace.Event) bool) error {
-	env = cmp.Or(env, trace.NewEnv())
 	memory, forSort := cmp.Or(max(env.Memory, 0), trace.DefaultMemory), *env
 	forSort.Memory = max(memory/4*3, 1)
 	r := &reader{system: newSystem(env), env: env, path: f.Path, sorter: trace.NewSorter(&forSort)}

@@ -3,11 +3,11 @@ package nvbit
 import (
 	"context"
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -81,16 +81,7 @@ func findBinary(ctx context.Context, _ *trace.Env, files []*trace.File) []trace.
 
 // newSource wraps a reader, which must return nil once yield has returned false.
 func newSource(name, format string, read func(context.Context, *trace.Env, func(trace.Event) bool) error) trace.Source {
-	return trace.Source{
-		Name: name, Format: format, Clockless: true, Handlers: handlers,
-		Events: func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-			return func(yield func(trace.Event, error) bool) {
-				if err := read(ctx, env, func(e trace.Event) bool { return yield(e, nil) }); err != nil {
-					yield(nil, err)
-				}
-			}
-		},
-	}
+	return trace.Source{Name: name, Format: format, Clockless: true, Handlers: handlers, Events: producer.Events(read)}
 }
 
 func withoutCompression(path string) string {

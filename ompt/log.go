@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"math"
 	"regexp"
 	"strconv"
 
 	"github.com/stateline-go/stateline/internal/plaintext"
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/recording"
 	"github.com/stateline-go/stateline/internal/varint"
@@ -79,34 +79,26 @@ func logFormat() trace.Format {
 
 func logSource(f *trace.File) trace.Source {
 	handlers := func() []trace.Handler { return recording.Handlers(family) }
-	return trace.Source{Name: f.Path, Format: logName, Handlers: handlers, Events: func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-		return func(yield func(trace.Event, error) bool) {
-			if env == nil {
-				env = trace.NewEnv()
-			}
-			l := logReader{file: f, env: env, sorter: trace.NewSorter(env)}
-			l.devices.Limit = maxTargets
-			defer l.sorter.Close()
-			if err := l.sort(ctx); err != nil {
-				yield(nil, err)
-				return
-			}
-			events := logEvents{
-				process:   &recording.Process{Rank: -1, Path: []string{"Process"}},
-				threads:   map[uint64]*recording.Thread{},
-				locations: map[uint64]*Location{},
-			}
-			for r, err := range l.sorter.All(ctx) {
-				if err != nil {
-					yield(nil, err)
-					return
-				}
-				if !yield(events.decode(r), nil) {
-					return
-				}
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+		l := logReader{file: f, env: env, sorter: trace.NewSorter(env)}
+		l.devices.Limit = maxTargets
+		defer l.sorter.Close()
+		if err := l.sort(ctx); err != nil {
+			return err
+		}
+		events := logEvents{
+			process:   &recording.Process{Rank: -1, Path: []string{"Process"}},
+			threads:   map[uint64]*recording.Thread{},
+			locations: map[uint64]*Location{},
+		}
+		for r, err := range l.sorter.All(ctx) {
+			if err != nil || !yield(events.decode(r)) {
+				return err
 			}
 		}
-	}}
+		return nil
+	})
+	return trace.Source{Name: f.Path, Format: logName, Handlers: handlers, Events: events}
 }
 
 // The numbers of a record, in the order of logKeys.

@@ -3,9 +3,9 @@ package row
 import (
 	"context"
 	"fmt"
-	"iter"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -15,27 +15,25 @@ type Reader func(ctx context.Context, w *Writer) error
 
 // NewSource returns the source that yields read's rows as events.
 func NewSource(name, format string, read Reader) trace.Source {
-	events := func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-		return func(yield func(trace.Event, error) bool) {
-			w := newWriter(env)
-			defer w.sorter.Close()
-			w.Place = Path(name)
-			if w.Fail(read(ctx, w)); w.err == nil {
-				w.err = w.sorter.Shift(ctx, w.offsets())
-			}
-			if w.err != nil {
-				yield(nil, w.err)
-				return
-			}
-			env.Announce(w.origin())
-			w.names.Seal()
-			w.kernels.Seal()
-			w.Place = nil // which frees the reader's buffers while other sources are read
-			if err := w.events(ctx, func(event trace.Event) bool { return yield(event, nil) }); err != nil {
-				yield(nil, fmt.Errorf("%s: %w", name, err))
-			}
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+		w := newWriter(env)
+		defer w.sorter.Close()
+		w.Place = Path(name)
+		if w.Fail(read(ctx, w)); w.err != nil {
+			return w.err
 		}
-	}
+		if err := w.sorter.Shift(ctx, w.offsets()); err != nil {
+			return err
+		}
+		env.Announce(w.origin())
+		w.names.Seal()
+		w.kernels.Seal()
+		w.Place = nil // which frees the reader's buffers while other sources are read
+		if err := w.events(ctx, yield); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
 	return trace.Source{Name: name, Format: format, Events: events, Handlers: rocm.Handlers}.InParallel(trace.Parallel{})
 }
 

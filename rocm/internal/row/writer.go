@@ -40,7 +40,6 @@ type Writer struct {
 
 // newWriter divides the memory: 5/8 to the sort, 1/8 to names, 1/4 to the reader.
 func newWriter(env *trace.Env) *Writer {
-	env = cmp.Or(env, trace.NewEnv())
 	memory := cmp.Or(max(env.Memory, 0), trace.DefaultMemory)
 	forSort, forReader := *env, *env
 	forSort.Memory, forReader.Memory = max(memory/8*5, 1), max(memory/4, env.Scratch/4, 1)
