@@ -13,10 +13,7 @@ import (
 )
 
 func handlers() []trace.Handler {
-	h := &handler{
-		tracks:    tracks{processes: map[*Process]*gpu.Process{}, byPlace: map[place]*callstack.TrackBuilder{}},
-		copyNames: map[[3]string]string{}, osCalls: map[string]callstack.Category{},
-	}
+	h := &handler{copyNames: map[[3]string]string{}, osCalls: map[string]callstack.Category{}}
 	all := trace.On(h.handle).Named("nsight", 1)
 	all.End = h.writer.Finish
 	return []trace.Handler{all}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/sqlitefile"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -44,23 +45,19 @@ type system struct {
 	assigned    map[[2]int64]*Device // by pid and number
 	metrics     map[[2]int64]string  // by type and id
 
-	processes         map[int64]*Process
-	threads           map[int64]*Thread
-	devices           map[owned]*Device
+	processes         recent.Memo[int64, Process]
+	threads           recent.Memo[int64, Thread]
+	devices           recent.Memo[owned, Device]
 	streams, contexts map[owned]int64 // the number of each one's device
 	domains           map[owned]string
 
 	// Neighbouring rows mostly agree, which saves the map lookups.
-	lastNoted                   [4]int64
-	lastProcessID, lastThreadID int64
-	lastProcess                 *Process
-	lastThread                  *Thread
+	lastNoted [4]int64
 }
 
 func newSystem(env *trace.Env) system {
 	return system{
 		clock: env.Clock, environment: map[string]string{}, assigned: map[[2]int64]*Device{}, metrics: map[[2]int64]string{},
-		processes: map[int64]*Process{}, threads: map[int64]*Thread{}, devices: map[owned]*Device{},
 		streams: map[owned]int64{}, contexts: map[owned]int64{}, domains: map[owned]string{},
 	}
 }
@@ -119,40 +116,23 @@ func (s *system) card(matches func(*card) bool) *card {
 
 // process returns the process of a global id, which may be a thread's.
 func (s *system) process(id int64) *Process {
-	if id >>= idBits; s.lastProcess != nil && id == s.lastProcessID {
-		return s.lastProcess
-	}
-	p := s.processes[id]
-	if p == nil {
-		p = &Process{PID: id & idMask, Host: s.machine, Rank: Absent, number: uint64(len(s.processes) + 1)}
-		p.clock = s.clock("pid " + strconv.FormatInt(p.PID, 10))
-		s.processes[id] = p
-	}
-	s.lastProcessID, s.lastProcess = id, p
-	return p
+	return s.processes.Get(id>>idBits, func() *Process {
+		pid := id >> idBits & idMask
+		return &Process{PID: pid, Host: s.machine, Rank: Absent, number: uint64(len(s.processes.All) + 1), clock: s.clock("pid " + strconv.FormatInt(pid, 10))}
+	})
 }
 
 func (s *system) thread(id int64) *Thread {
-	if s.lastThread != nil && id == s.lastThreadID {
-		return s.lastThread
-	}
-	t := s.threads[id]
-	if t == nil {
-		t = &Thread{Process: s.process(id), TID: id & idMask}
-		s.threads[id] = t
-	}
-	s.lastThreadID, s.lastThread = id, t
-	return t
+	return s.threads.Get(id, func() *Thread { return &Thread{Process: s.process(id), TID: id & idMask} })
 }
 
 // device returns the GPU that a process knows by a number. Old exports do not say
 // which that is, so the number is taken to count those in CUDA_VISIBLE_DEVICES.
 func (s *system) device(p *Process, number int64) *Device {
-	d := s.devices[owned{p, number}]
-	if d != nil {
-		return d
-	}
-	if d = s.assigned[[2]int64{p.PID, number}]; d == nil {
+	return s.devices.Get(owned{p, number}, func() *Device {
+		if d := s.assigned[[2]int64{p.PID, number}]; d != nil {
+			return d
+		}
 		name := strconv.FormatInt(number, 10)
 		visible := strings.FieldsFunc(s.environment["CUDA_VISIBLE_DEVICES"], func(c rune) bool { return c == ',' || c == ' ' })
 		if word(visible, number) != "" && len(visible) != len(s.cards) { // or else the profiler saw only those too
@@ -162,7 +142,8 @@ func (s *system) device(p *Process, number int64) *Device {
 		c := s.card(func(c *card) bool {
 			return strconv.FormatInt(c.cudaNumber, 10) == name || isUUID && strings.HasPrefix(c.uuid, uuid)
 		})
-		if d = (&Device{number, c.ID, c.Product}); d.ID == "" && len(visible) > 0 {
+		d := &Device{number, c.ID, c.Product}
+		if d.ID == "" && len(visible) > 0 {
 			d.ID = "GPU " + validText(name)
 		}
 		// If there are GPUs enough for all who use one number, a script has most likely given each its own.
@@ -175,19 +156,17 @@ func (s *system) device(p *Process, number int64) *Device {
 		if len(users) > 1 && len(users) <= cmp.Or(len(visible), len(s.cards)) {
 			d.ID = fmt.Sprintf("number %d of process %d", number, p.PID)
 		}
-	}
-	s.devices[owned{p, number}] = d
-	return d
+		return d
+	})
 }
 
 // sampledDevice returns the GPU of a type of metrics, which has its id in the lowest byte.
 func (s *system) sampledDevice(typeID int64) *Device {
-	key := owned{nil, typeID & 0xff}
-	if s.devices[key] == nil {
-		c := s.card(func(c *card) bool { return c.id == key.number })
-		s.devices[key] = &Device{key.number, c.ID, c.Product}
-	}
-	return s.devices[key]
+	id := typeID & 0xff
+	return s.devices.Get(owned{nil, id}, func() *Device {
+		c := s.card(func(c *card) bool { return c.id == id })
+		return &Device{id, c.ID, c.Product}
+	})
 }
 
 // rankVariables are where launchers put a process's rank, and how many there are. Slurm gives
@@ -201,7 +180,7 @@ var rankVariables = [][2]string{
 // export is of one rank, which its environment may tell.
 func (s *system) settle() trace.Origin {
 	var workers []*Process
-	for _, p := range s.processes {
+	for _, p := range s.processes.All {
 		if p.works || p.Rank != Absent {
 			workers = append(workers, p)
 		}

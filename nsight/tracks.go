@@ -5,6 +5,7 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -26,13 +27,9 @@ type place struct {
 
 // tracks makes the tracks of one export as they are needed.
 type tracks struct {
-	processes map[*Process]*gpu.Process
-	byPlace   map[place]*callstack.TrackBuilder
+	processes recent.Memo[*Process, gpu.Process]
 	// Neighbouring events of the host mostly agree, and so do those of devices.
-	recent [2]struct {
-		place
-		track *callstack.TrackBuilder
-	}
+	onHost, onDevices recent.Memo[place, callstack.TrackBuilder]
 }
 
 func label(noun string, id int64, name string) string {
@@ -48,30 +45,23 @@ func streamName(stream int64) string { return label("Stream", stream, "") }
 
 // process gives each process a name of its own, even if one in another file has its id.
 func (t *tracks) process(b *trace.Builder, key *Process) *gpu.Process {
-	p := t.processes[key]
-	if p == nil {
+	return t.processes.Get(key, func() *gpu.Process {
 		info, name := key.info(nil), label("Process", key.PID, key.Name)
 		if info.HasRank {
 			name = label("Rank", int64(key.Rank), key.Name)
 		}
-		p = &gpu.Process{Path: b.Calls.NewTrack(info, name).Path(), Info: info}
-		p.Info.Process, t.processes[key] = p.Path[0], p
-	}
-	return p
+		path := b.Calls.NewTrack(info, name).Path()
+		info.Process = path[0]
+		return &gpu.Process{Path: path, Info: info}
+	})
 }
 
 func (t *tracks) track(b *trace.Builder, at place) *callstack.TrackBuilder {
-	recent := &t.recent[0]
+	known := &t.onHost
 	if at.device != nil {
-		recent = &t.recent[1]
+		known = &t.onDevices
 	}
-	if recent.track == nil || recent.place != at {
-		if recent.place, recent.track = at, t.byPlace[at]; recent.track == nil {
-			recent.track = t.newTrack(b, at)
-			t.byPlace[at] = recent.track
-		}
-	}
-	return recent.track
+	return known.Get(at, func() *callstack.TrackBuilder { return t.newTrack(b, at) })
 }
 
 func (t *tracks) newTrack(b *trace.Builder, at place) *callstack.TrackBuilder {
@@ -95,11 +85,9 @@ func (t *tracks) newTrack(b *trace.Builder, at place) *callstack.TrackBuilder {
 
 // metrics returns the track of a GPU's metrics, which belong to no process.
 func (t *tracks) metrics(b *trace.Builder, e *Metric) *callstack.TrackBuilder {
-	at := place{device: e.Device}
-	if t.byPlace[at] == nil {
+	return t.onDevices.Get(place{device: e.Device}, func() *callstack.TrackBuilder {
 		root, _ := b.Root("GPU metrics")
 		p := gpu.Process{Path: []string{root}, Info: callstack.TrackInfo{Host: e.Machine, Clock: b.Clock(metricsClock)}}
-		t.byPlace[at] = p.DeviceTrack(b, gpu.Device{Name: e.Device.label(), ID: e.Device.ID}, callstack.KindOther)
-	}
-	return t.byPlace[at]
+		return p.DeviceTrack(b, gpu.Device{Name: e.Device.label(), ID: e.Device.ID}, callstack.KindOther)
+	})
 }

@@ -3,6 +3,7 @@ package ompt
 import (
 	"encoding/binary"
 
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/recording"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -17,11 +18,7 @@ const (
 
 // decoder makes events of records. It reuses those of the kinds that come often.
 type decoder struct {
-	locations map[codeKey]*Location
-	recent    [256]struct {
-		key      codeKey
-		location *Location
-	} // in front of locations
+	locations [256]recent.Memo[codeKey, Location] // by the lowest byte of the address
 
 	parallelBegin  ParallelBegin
 	parallelEnd    ParallelEnd
@@ -48,9 +45,7 @@ type codeKey struct {
 	address uint64
 }
 
-func newDecoder() func(*recording.Record) trace.Event {
-	return (&decoder{locations: map[codeKey]*Location{}}).decode
-}
+func newDecoder() func(*recording.Record) trace.Event { return new(decoder).decode }
 
 func (d *decoder) code(r *recording.Record) *Location {
 	return d.at(codeKey{r.Thread.Process, r.Fields[0]})
@@ -60,17 +55,10 @@ func (d *decoder) at(key codeKey) *Location {
 	if key.address == 0 {
 		return nil
 	}
-	recent := &d.recent[uint8(key.address)]
-	if recent.key != key {
-		l := d.locations[key]
-		if l == nil {
-			s := key.process.Symbol(key.address)
-			l = &Location{Address(key.address), s.Function, s.File, s.Line, s.Module, Address(s.Offset), nil}
-			d.locations[key] = l
-		}
-		recent.key, recent.location = key, l
-	}
-	return recent.location
+	return d.locations[uint8(key.address)].Get(key, func() *Location {
+		s := key.process.Symbol(key.address)
+		return &Location{Address(key.address), s.Function, s.File, s.Line, s.Module, Address(s.Offset), nil}
+	})
 }
 
 func (h *Header) set(r *recording.Record) {

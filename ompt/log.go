@@ -86,11 +86,7 @@ func logSource(f *trace.File) trace.Source {
 		if err := l.sort(ctx); err != nil {
 			return err
 		}
-		events := logEvents{
-			process:   &recording.Process{Rank: -1, Path: []string{"Process"}},
-			threads:   map[uint64]*recording.Thread{},
-			locations: map[uint64]*Location{},
-		}
+		events := logEvents{process: &recording.Process{Rank: -1, Path: []string{"Process"}}}
 		for r, err := range l.sorter.All(ctx) {
 			if err != nil || !yield(events.decode(r)) {
 				return err
@@ -279,8 +275,8 @@ func (l *logReader) finish(err *error) {
 // logEvents makes events of sorted records.
 type logEvents struct {
 	process   *recording.Process
-	threads   map[uint64]*recording.Thread
-	locations map[uint64]*Location
+	threads   recent.Memo[uint64, recording.Thread]
+	locations recent.Memo[uint64, Location]
 }
 
 func (l *logEvents) decode(r trace.Record) *BufferRecord {
@@ -288,16 +284,13 @@ func (l *logEvents) decode(r trace.Record) *BufferRecord {
 	for i, at := 0, 0; i < keyCount; i++ {
 		v[i], at = varint.At(r.Payload, at)
 	}
-	thread := l.threads[v[keyThread]]
-	if thread == nil {
-		thread = &recording.Thread{Process: l.process, Index: len(l.threads), TID: int(v[keyThread])}
-		l.threads[v[keyThread]] = thread
-	}
+	thread := l.threads.Get(v[keyThread], func() *recording.Thread {
+		return &recording.Thread{Process: l.process, Index: len(l.threads.All), TID: int(v[keyThread])}
+	})
 	thread.Time, l.process.Last = r.Start, max(l.process.Last, r.End)
-	code := l.locations[v[keyCode]]
-	if code == nil && v[keyCode] != 0 {
-		code = &Location{Address: Address(v[keyCode])}
-		l.locations[v[keyCode]] = code
+	var code *Location
+	if address := v[keyCode]; address != 0 {
+		code = l.locations.Get(address, func() *Location { return &Location{Address: Address(address)} })
 	}
 	e := &BufferRecord{
 		Header{r.Timing, 0, thread.TID, thread}, RecordType(v[keyType]), int(v[keyDevice]), ID(v[keyTarget]), ID(v[keyOp]), code,

@@ -16,7 +16,7 @@ const handlerVersion = 3
 // these events, set [trace.Source.Handlers] to this function.
 func Handlers() []trace.Handler {
 	h := &handler{
-		tracks:  tracks{processes: map[*Process]*process{}, names: map[string]int{}, byPlace: map[place]*callstack.TrackBuilder{}},
+		tracks:  tracks{names: map[string]int{}},
 		domains: map[string]*domain{},
 		endings: map[*callstack.CounterBuilder]statesystem.Future{},
 	}

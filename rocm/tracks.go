@@ -5,6 +5,7 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -43,26 +44,15 @@ type process struct {
 
 // tracks makes the tracks of one source as they are needed.
 type tracks struct {
-	processes map[*Process]*process
+	processes recent.Memo[*Process, process]
 	names     map[string]int // of processes: how many have each
-	byPlace   map[place]*callstack.TrackBuilder
-
-	// Neighbouring events mostly agree, which saves the map lookups.
-	lastKey     *Process
-	lastProcess *process
-	recent      [roles][8]struct {
-		place
-		track *callstack.TrackBuilder
-	}
+	// byPlace is divided by role and id, so that events that take turns on a few tracks need no map lookup.
+	byPlace [roles][8]recent.Memo[place, callstack.TrackBuilder]
 }
 
 // process gives each process a name of its own, even if another has its id.
 func (t *tracks) process(b *trace.Builder, key *Process) *process {
-	if t.lastProcess != nil && key == t.lastKey {
-		return t.lastProcess
-	}
-	p := t.processes[key]
-	if p == nil {
+	return t.processes.Get(key, func() *process {
 		var info callstack.TrackInfo
 		if key != nil {
 			info.Host, info.Clock = key.Host, key.Clock
@@ -70,25 +60,12 @@ func (t *tracks) process(b *trace.Builder, key *Process) *process {
 		root, _ := b.Root(gpu.Numbered(t.names, strings.TrimSpace("Process "+key.String())))
 		path := b.Calls.NewTrack(info, root).Path()
 		info.Process = path[0]
-		p = &process{gpu.Process{Path: path, Info: info}, uint64(len(t.processes) + 1)}
-		t.processes[key] = p
-	}
-	t.lastKey, t.lastProcess = key, p
-	return p
+		return &process{gpu.Process{Path: path, Info: info}, uint64(len(t.processes.All) + 1)}
+	})
 }
 
 func (t *tracks) track(b *trace.Builder, at place) *callstack.TrackBuilder {
-	recent := &t.recent[at.role][at.id.value&7]
-	if recent.track != nil && recent.place == at {
-		return recent.track
-	}
-	track := t.byPlace[at]
-	if track == nil {
-		track = t.newTrack(b, at)
-		t.byPlace[at] = track
-	}
-	recent.place, recent.track = at, track
-	return track
+	return t.byPlace[at.role][at.id.value&7].Get(at, func() *callstack.TrackBuilder { return t.newTrack(b, at) })
 }
 
 func (t *tracks) newTrack(b *trace.Builder, at place) *callstack.TrackBuilder {

@@ -1,10 +1,12 @@
 package row
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -36,17 +38,16 @@ type Scope struct {
 
 	w         *Writer
 	index     int
-	clock     string // how the names of its clocks begin
-	processes map[rocm.Optional]*rocm.Process
-	owners    map[int64]int64 // the process of each thread
-	pids      map[int64]bool  // of the rows that are calls
-	counted   map[int64]bool  // and of those that are counters
+	clock     string                                   // how the names of its clocks begin
+	processes recent.Memo[rocm.Optional, rocm.Process] // by pid
+	owners    map[int64]int64                          // the process of each thread
+	pids      map[int64]bool                           // of the rows that are calls
+	counted   map[int64]bool                           // and of those that are counters
 
 	// Neighbouring rows mostly agree, which saves the map lookups.
-	lastNoted, lastAsked origin
-	lastProcess          *rocm.Process
-	lastKey              int64
-	lastAgent            *rocm.Agent
+	lastNoted origin
+	byOrigin  recent.Memo[origin, rocm.Process]
+	byKey     recent.Memo[int64, rocm.Agent]
 }
 
 type origin struct{ pid, thread rocm.Optional }
@@ -93,18 +94,12 @@ func (s *Scope) note(r *Row) {
 // process returns the process of a row. GPU work often names none: it then
 // belongs to the process that has its thread, or to the only one there is.
 func (s *Scope) process(r *Row) *rocm.Process {
-	asked := r.origin()
-	if s.lastProcess != nil && asked == s.lastAsked {
-		return s.lastProcess
-	}
-	pid := s.pidOf(asked)
-	process := s.processes[pid]
-	if process == nil {
-		process = &rocm.Process{PID: pid, Host: validText(s.Host), Prefix: validText(s.Prefix), Clock: s.clock + "pid " + pid.String(), NoLaunches: !s.w.launches}
-		s.processes[pid] = process
-	}
-	s.lastAsked, s.lastProcess = asked, process
-	return process
+	return s.byOrigin.Get(r.origin(), func() *rocm.Process {
+		pid := s.pidOf(r.origin())
+		return s.processes.Get(pid, func() *rocm.Process {
+			return &rocm.Process{PID: pid, Host: validText(s.Host), Prefix: validText(s.Prefix), Clock: s.clock + "pid " + pid.String(), NoLaunches: !s.w.launches}
+		})
+	})
 }
 
 // allPIDs returns all that pidOf can.
@@ -139,26 +134,21 @@ func (s *Scope) pidOf(o origin) rocm.Optional {
 
 // agent returns the agent in a row's field, or nil.
 func (r *Row) agent(f Field) *rocm.Agent {
-	s := r.Scope
 	key, ok := r.Get(f)
 	if !ok {
 		return nil
 	}
-	if s.lastAgent != nil && key == s.lastKey {
-		return s.lastAgent
+	return r.Scope.byKey.Get(key, func() *rocm.Agent { return cmp.Or(r.Scope.Agents[key], undescribedAgent(key)) })
+}
+
+func undescribedAgent(key int64) *rocm.Agent {
+	n := key & (gpuKeys - 1)
+	agent := NewAgent(n, "", "", "")
+	switch key - n {
+	case gpuKeys:
+		agent.Type, agent.Label = "GPU", "GPU "+strconv.FormatInt(n, 10)
+	case cpuKeys:
+		agent.Type, agent.Label = "CPU", "CPU "+strconv.FormatInt(n, 10)
 	}
-	agent := s.Agents[key]
-	if agent == nil {
-		n := key & (gpuKeys - 1)
-		agent = NewAgent(n, "", "", "")
-		switch key - n {
-		case gpuKeys:
-			agent.Type, agent.Label = "GPU", "GPU "+strconv.FormatInt(n, 10)
-		case cpuKeys:
-			agent.Type, agent.Label = "CPU", "CPU "+strconv.FormatInt(n, 10)
-		}
-		s.Agents[key] = agent
-	}
-	s.lastKey, s.lastAgent = key, agent
 	return agent
 }

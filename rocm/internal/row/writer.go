@@ -69,7 +69,7 @@ func (w *Writer) NewScope(prefix string) *Scope {
 	}
 	s := &Scope{
 		Prefix: prefix, Agents: map[int64]*rocm.Agent{}, w: w, index: len(w.scopes), clock: w.Env.Clock(fmt.Sprint(len(w.scopes), "/")),
-		processes: map[rocm.Optional]*rocm.Process{}, owners: map[int64]int64{}, pids: map[int64]bool{}, counted: map[int64]bool{},
+		owners: map[int64]int64{}, pids: map[int64]bool{}, counted: map[int64]bool{},
 	}
 	w.scopes = append(w.scopes, s)
 	return s
