@@ -41,8 +41,8 @@ type cursor struct {
 	last    *[Kinds]*[MaxFields]uint64
 }
 
-func (r *Reader) newCursor(p *Process, s *stream) *cursor {
-	return &cursor{reader: r, process: p, blocks: s.blocks, last: new([Kinds]*[MaxFields]uint64)}
+func (r *Reader) newCursor(p *Process, stream uint32) *cursor {
+	return &cursor{reader: r, process: p, blocks: p.streams[stream], last: new([Kinds]*[MaxFields]uint64)}
 }
 
 // damaged returns an error for a place in data, which may be as varint.At gave it.

@@ -142,7 +142,7 @@ func (m *merger) takeRecords(b *batch) error {
 // made only then, so that memory follows the threads alive at once.
 type start struct {
 	process *Process
-	stream  *stream
+	stream  uint32
 	time    int64
 }
 
@@ -150,10 +150,10 @@ type start struct {
 func (r *Reader) survey(sorter *trace.Sorter) ([]start, error) {
 	var starts []start
 	for _, p := range r.Processes {
-		for _, s := range p.orderedStreams() {
+		for _, s := range p.streamNumbers() {
 			c, done := r.newCursor(p, s), r.done
 			err := c.peek()
-			if err == nil && s.number == spanStream {
+			if err == nil && s == spanStream {
 				err = sortSpans(c, sorter)
 			} else if c.kind != 0 {
 				starts, r.done = append(starts, start{p, s, c.time + p.offset}), done

@@ -67,7 +67,7 @@ func Pack(ctx context.Context, w io.Writer, rank bool, paths ...string) (Summary
 func (r *Reader) resolve(ctx context.Context, p *Process) (events int64, err error) {
 	var record Record
 	var last [Kinds]uint64
-	for _, s := range p.orderedStreams() {
+	for _, s := range p.streamNumbers() {
 		c := r.newCursor(p, s)
 		for err = c.peek(); err == nil && c.kind != 0; {
 			if err = c.next(&record); err != nil || !r.account(&record) {
@@ -107,13 +107,13 @@ func (p *Process) write(ctx context.Context, out *bufio.Writer) error {
 	}
 	_, err := out.Write(block)
 	var records []byte
-	for _, s := range p.orderedStreams() {
-		for i, e := range s.blocks {
+	for _, s := range p.streamNumbers() {
+		for i, e := range p.streams[s] {
 			if err := errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
 			if records, err = p.file.read(e, records); err == nil {
-				block = appendBlock(block[:0], blockEvents, s.number, uint32(i), records)
+				block = appendBlock(block[:0], blockEvents, s, uint32(i), records)
 				_, err = out.Write(block)
 			}
 		}

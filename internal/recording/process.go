@@ -30,7 +30,7 @@ type Process struct {
 	monotonic, realtime int64
 	offset              int64 // from its clock to the recording's
 	clock               string
-	streams             map[uint32]*stream
+	streams             map[uint32][]extent // the blocks that hold the records of each thread
 	threads             map[uint64]*Thread
 	strings             map[uint64]string
 	recent              [32]definition // in front of strings

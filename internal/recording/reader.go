@@ -48,8 +48,8 @@ func Open(ctx context.Context, env *trace.Env, paths ...string) (*Reader, error)
 		p.clock = env.Clock(strings.Join(p.Path, "/"))
 		p.offset += env.Offset(callstack.TrackInfo{Rank: p.Rank, HasRank: p.Rank >= 0, Clock: p.clock})
 		p.binaries, p.Last = &r.binaries, math.MinInt64
-		for _, s := range p.streams {
-			for _, e := range s.blocks {
+		for _, blocks := range p.streams {
+			for _, e := range blocks {
 				r.total += int64(e.size)
 			}
 		}
@@ -102,13 +102,7 @@ func (r *Reader) thread(p *Process, tid uint64) *Thread {
 	return t
 }
 
-func (p *Process) orderedStreams() []*stream {
-	var streams []*stream
-	for _, number := range slices.Sorted(maps.Keys(p.streams)) {
-		streams = append(streams, p.streams[number])
-	}
-	return streams
-}
+func (p *Process) streamNumbers() []uint32 { return slices.Sorted(maps.Keys(p.streams)) }
 
 // threadStreams counts the streams that the file has, less that of spans.
 func (p *Process) threadStreams() uint64 {

@@ -18,12 +18,6 @@ type file struct {
 	name string // as the user knows it
 }
 
-// stream is the records of one thread, in the blocks that hold them.
-type stream struct {
-	number uint32
-	blocks []extent
-}
-
 // extent is the place of a run of records.
 type extent struct {
 	offset    int64
@@ -122,11 +116,11 @@ func (s *scanner) block(h blockHeader, e extent) error {
 	case h.typ == blockBuffer:
 		return s.buffer(e)
 	case h.typ == blockEvents:
-		st := s.stream(h.stream)
-		if int64(h.sequence) != int64(len(st.blocks)) {
-			return damaged(s.file.name, e.offset, "block %d of stream %d stands where block %d should", h.sequence, h.stream, len(st.blocks))
+		blocks := s.current.streams[h.stream]
+		if int64(h.sequence) != int64(len(blocks)) {
+			return damaged(s.file.name, e.offset, "block %d of stream %d stands where block %d should", h.sequence, h.stream, len(blocks))
 		}
-		st.blocks = append(st.blocks, e)
+		s.current.streams[h.stream] = append(blocks, e)
 		return nil
 	}
 	payload, err := s.file.read(e, s.scratch)
@@ -151,15 +145,6 @@ func (s *scanner) block(h blockHeader, e extent) error {
 	return nil
 }
 
-func (s *scanner) stream(number uint32) *stream {
-	st := s.current.streams[number]
-	if st == nil {
-		st = &stream{number: number}
-		s.current.streams[number] = st
-	}
-	return st
-}
-
 func (s *scanner) beginProcess(p *properties) {
 	s.endProcess()
 	rank, err := strconv.Atoi(p.values["rank"])
@@ -171,7 +156,7 @@ func (s *scanner) beginProcess(p *properties) {
 		file:      s.file,
 		monotonic: int64(p.number("monotonic", 62)), realtime: int64(p.number("realtime", 62)),
 		stopped: syscall.Errno(p.number("stopped", 31)), truncated: p.number("truncated", 1) != 0,
-		streams: map[uint32]*stream{}, threads: map[uint64]*Thread{},
+		streams: map[uint32][]extent{}, threads: map[uint64]*Thread{},
 		strings: map[uint64]string{}, symbols: map[uint64]Symbol{},
 	}
 	s.processes = append(s.processes, s.current)
@@ -203,16 +188,12 @@ func (s *scanner) buffer(e extent) error {
 // earlier sequence was also written out as a block.
 func (s *scanner) endProcess() {
 	for _, b := range s.buffers {
-		var written int64
-		if st := s.current.streams[b.stream]; st != nil {
-			written = int64(len(st.blocks))
-		}
-		switch {
+		blocks := s.current.streams[b.stream]
+		switch written := int64(len(blocks)); {
 		case int64(b.sequence) > written:
 			s.current.truncated = true
 		case int64(b.sequence) == written && b.size > 0:
-			st := s.stream(b.stream)
-			st.blocks = append(st.blocks, b.extent)
+			s.current.streams[b.stream] = append(blocks, b.extent)
 		}
 	}
 	s.buffers = s.buffers[:0]
