@@ -164,16 +164,12 @@ func arrange(processes []*Process) {
 			boots[p.Host] = p.realtime - p.monotonic
 		}
 	}
-	type identity struct {
-		host string
-		pid  int
-	}
-	seen := map[identity]int{}
+	seen := map[[2]string]int{} // by host and name
 	for i, p := range processes {
 		p.Index = i
 		p.offset = boots[p.Host] - boots[processes[0].Host]
 		name := "Process " + strconv.Itoa(p.PID)
-		id := identity{p.Host, p.PID}
+		id := [2]string{p.Host, name}
 		if seen[id]++; seen[id] > 1 {
 			name += fmt.Sprintf(" (%d)", seen[id])
 		}

@@ -121,8 +121,20 @@ func (r *Reader) Read(ctx context.Context, visit func(*Record) bool) error {
 	}
 	defer m.close()
 	for b := range parallel.FillAhead(r.env.Workers, 8, m.fill) {
-		if !r.deliver(b, visit) {
-			return nil
+		for _, d := range b.strings {
+			d.process.define(d.id, d.text)
+		}
+		for i := range b.records[:b.count] {
+			record := &b.records[i]
+			t := record.Thread
+			t.Time, t.Next, t.NextTime = record.Start, record.next, record.nextTime
+			t.Process.Last = max(t.Process.Last, record.End)
+			if accounted[record.Kind] && !r.account(record) {
+				continue
+			}
+			if !visit(record) {
+				return nil
+			}
 		}
 		if b.err != nil {
 			return b.err
@@ -130,25 +142,6 @@ func (r *Reader) Read(ctx context.Context, visit func(*Record) bool) error {
 	}
 	r.report()
 	return nil
-}
-
-func (r *Reader) deliver(b *batch, visit func(*Record) bool) bool {
-	for _, d := range b.strings {
-		d.process.define(d.id, d.text)
-	}
-	for i := range b.records[:b.count] {
-		record := &b.records[i]
-		t := record.Thread
-		t.Time, t.Next, t.NextTime = record.Start, record.next, record.nextTime
-		t.Process.Last = max(t.Process.Last, record.End)
-		if accounted[record.Kind] && !r.account(record) {
-			continue
-		}
-		if !visit(record) {
-			return false
-		}
-	}
-	return true
 }
 
 // accounted holds the kinds that account looks at.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -26,10 +27,7 @@ type extent struct {
 
 // read returns the records of e, checked, in buffer if they fit.
 func (f *file) read(e extent, buffer []byte) ([]byte, error) {
-	if cap(buffer) < int(e.size) {
-		buffer = make([]byte, e.size)
-	}
-	buffer = buffer[:e.size]
+	buffer = slices.Grow(buffer[:0], int(e.size))[:e.size]
 	if _, err := f.ReadAt(buffer, e.offset); err != nil {
 		return nil, fmt.Errorf("%s: byte %d: %w", f.name, e.offset, err)
 	}
@@ -165,9 +163,7 @@ func (s *scanner) beginProcess(p *properties) {
 // buffer takes the checksum of a buffer's records now, so that a program that
 // is still running cannot change them unnoticed.
 func (s *scanner) buffer(e extent) error {
-	if cap(s.scratch) < int(e.size) {
-		s.scratch = make([]byte, e.size)
-	}
+	s.scratch = slices.Grow(s.scratch[:0], int(e.size))
 	b := s.scratch[:e.size]
 	if _, err := s.file.ReadAt(b, e.offset); err != nil {
 		return err
