@@ -41,10 +41,7 @@ func (w *walker) add(path Path) error {
 	if offset, seen := w.seen[resolved]; seen && offset != path.Offset {
 		return fmt.Errorf("%s: given twice, with different offsets", path.Name)
 	}
-	if info.IsDir() {
-		return w.folder(path.Name, resolved, origin{path.Name, false, path.Offset})
-	}
-	return w.file(path.Name, resolved, origin{path.Name, true, path.Offset})
+	return w.visit(path.Name, resolved, info.Mode(), origin{path.Name, !info.IsDir(), path.Offset})
 }
 
 func resolve(path string) (string, error) {
@@ -55,32 +52,33 @@ func resolve(path string) (string, error) {
 	return filepath.EvalSymlinks(abs)
 }
 
-// visit reports whether this is the first time that a path is reached.
-func (w *walker) visit(resolved string, offset int64) bool {
-	_, seen := w.seen[resolved]
-	if !seen {
-		w.seen[resolved] = offset
+// visit lists a file or what is under a folder, unless it has been reached before.
+func (w *walker) visit(path, resolved string, mode fs.FileMode, from origin) error {
+	if mode&fs.ModeSymlink != 0 {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if resolved, err = resolve(path); err != nil {
+			return err
+		}
+		mode = info.Mode()
 	}
-	w.repeated = w.repeated || seen
-	return !seen
-}
-
-func (w *walker) file(path, resolved string, from origin) error {
-	if !w.visit(resolved, from.offset) {
+	if _, seen := w.seen[resolved]; seen {
+		w.repeated = true
 		return nil
 	}
-	f, err := trace.NewFile(path)
-	if err != nil {
-		return err
+	if w.seen[resolved] = from.offset; mode.IsDir() {
+		return w.folder(path, resolved, from)
 	}
-	w.files, w.origins[f] = append(w.files, f), from
-	return nil
+	f, err := trace.NewFile(path)
+	if err == nil {
+		w.files, w.origins[f] = append(w.files, f), from
+	}
+	return err
 }
 
 func (w *walker) folder(path, resolved string, from origin) error {
-	if !w.visit(resolved, from.offset) {
-		return nil
-	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return err
@@ -93,27 +91,10 @@ func (w *walker) folder(path, resolved string, from origin) error {
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		err := w.entry(filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), entry.Type(), from)
+		err := w.visit(filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), entry.Type(), from)
 		if err != nil {
 			w.env.Diagnostics.Keep(unreadableFile, "%v", err)
 		}
 	}
 	return w.ctx.Err()
-}
-
-func (w *walker) entry(path, resolved string, mode fs.FileMode, from origin) error {
-	if mode&fs.ModeSymlink != 0 {
-		info, err := os.Stat(path)
-		if err != nil {
-			return err
-		}
-		if resolved, err = resolve(path); err != nil {
-			return err
-		}
-		mode = info.Mode()
-	}
-	if mode.IsDir() {
-		return w.folder(path, resolved, from)
-	}
-	return w.file(path, resolved, from)
 }
