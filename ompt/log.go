@@ -10,7 +10,9 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stateline-go/stateline/internal/plaintext"
 	"github.com/stateline-go/stateline/internal/producer"
@@ -97,47 +99,23 @@ func logSource(f *trace.File) trace.Source {
 	return trace.Source{Name: f.Path, Format: logName, Handlers: handlers, Events: events}
 }
 
-// The numbers of a record, in the order of logKeys.
-const (
-	keyType = iota
-	keyTime
-	keyEndTime
-	keyThread
-	keyTarget
-	keyOp
-	keyCode
-	keyKind
-	keyEndpoint
-	keyDevice
-	keyTask
-	keyOpType
-	keySource
-	keySourceDevice
-	keyDest
-	keyDestDevice
-	keyBytes
-	keyRequested
-	keyGranted
-	keyCount
-)
-
-var logKeys = [keyCount]string{
+// logKeys name the numbers of a record, in the order in which they are packed for sorting.
+var logKeys = []string{
 	"type", "time", "end_time", "thread_id", "target_id", "host_op_id", "codeptr", "kind", "endpoint", "device", "task_id",
 	"optype", "src_addr", "src_device", "dest_addr", "dest_device", "bytes", "requested_num_teams", "granted_num_teams",
 }
 
-var requiredKeys = map[RecordType][]int{
-	RecordTarget: {keyTime, keyTarget, keyKind, keyEndpoint, keyDevice},
-	RecordDataOp: {keyTime, keyTarget, keyOpType, keySourceDevice, keyDestDevice, keyBytes, keyEndTime},
-	RecordKernel: {keyTime, keyTarget, keyEndTime},
+var requiredKeys = map[RecordType][]string{
+	RecordTarget: {"time", "target_id", "kind", "endpoint", "device"},
+	RecordDataOp: {"time", "target_id", "optype", "src_device", "dest_device", "bytes", "end_time"},
+	RecordKernel: {"time", "target_id", "end_time"},
 }
 
 // logRecord is a record as its one or two lines gave it.
 type logRecord struct {
-	line    int // 0 if there is no record
-	values  [keyCount]uint64
-	present [keyCount]bool
-	mixed   bool // it gave a key two values, as when threads print at once
+	line   int // 0 if there is no record
+	values map[string]uint64
+	mixed  bool // it gave a key two values, as when threads print at once
 }
 
 // logReader sorts the records of a log, which come in order of delivery.
@@ -163,9 +141,9 @@ func (l *logReader) sort(ctx context.Context) error {
 	for lines.Scan() {
 		n++
 		line := lines.Bytes()
-		if at := recordStart.FindIndex(line); at != nil {
+		if bytes.Contains(line, []byte("rec=")) && recordStart.Match(line) { // the first test is far quicker
 			l.finish(&err)
-			l.pending, line = logRecord{line: n}, line[at[0]:]
+			l.pending, line = logRecord{line: n, values: make(map[string]uint64, len(logKeys))}, line[recordStart.FindIndex(line)[0]:]
 		} else if !recordRest.Match(line) || l.pending.line == 0 {
 			if len(bytes.TrimSpace(line)) > 0 {
 				l.env.Diagnostics.Count(untimedLine, "%s:%d: skipped a line that is not a timed record", l.file.Path, n)
@@ -173,7 +151,7 @@ func (l *logReader) sort(ctx context.Context) error {
 			continue
 		}
 		if err == nil {
-			err = l.parse(line, n)
+			err = l.parse(string(line), n)
 		}
 		if err != nil {
 			return err
@@ -190,20 +168,18 @@ func (l *logReader) sort(ctx context.Context) error {
 	return err
 }
 
-func (l *logReader) parse(line []byte, n int) error {
-	for word := range bytes.FieldsSeq(line) {
-		name, text, _ := bytes.Cut(word, []byte("="))
-		for key := range logKeys {
-			if string(name) != logKeys[key] || len(text) == 0 {
-				continue
-			}
-			v, err := parseLogNumber(string(text))
-			if err != nil {
-				return fmt.Errorf("%s:%d: %s is %.40q, not a number", l.file.Path, n, name, text)
-			}
-			l.pending.mixed = l.pending.mixed || l.pending.present[key] && l.pending.values[key] != v
-			l.pending.values[key], l.pending.present[key] = v, true
+func (l *logReader) parse(line string, n int) error {
+	for word := range strings.FieldsSeq(line) {
+		key, text, _ := strings.Cut(word, "=")
+		if text == "" || !slices.Contains(logKeys, key) {
+			continue
 		}
+		v, err := parseLogNumber(text)
+		if err != nil {
+			return fmt.Errorf("%s:%d: %s is %.40q, not a number", l.file.Path, n, key, text)
+		}
+		before, given := l.pending.values[key]
+		l.pending.values[key], l.pending.mixed = v, l.pending.mixed || given && before != v
 	}
 	return nil
 }
@@ -230,11 +206,11 @@ func (l *logReader) finish(err *error) {
 	skip := func(name, why string) {
 		l.env.Diagnostics.Count(name, "%s:%d: skipped a record %s", l.file.Path, r.line, why)
 	}
-	v := &r.values
-	if v[keyType] >= kindTargetEMI && v[keyType] <= kindSubmitEMI {
-		v[keyType] -= kindTargetEMI - kindTarget
+	v := r.values
+	if v["type"] >= kindTargetEMI && v["type"] <= kindSubmitEMI {
+		v["type"] -= kindTargetEMI - kindTarget
 	}
-	typ := RecordType(v[keyType])
+	typ := RecordType(v["type"])
 	if requiredKeys[typ] == nil {
 		skip(unreadEvent, "that is not about a target, a data operation or a kernel")
 		return
@@ -244,31 +220,31 @@ func (l *logReader) finish(err *error) {
 		return
 	}
 	for _, key := range requiredKeys[typ] {
-		if !r.present[key] {
-			skip(incompleteRecord, "without "+logKeys[key])
+		if _, given := v[key]; !given {
+			skip(incompleteRecord, "without "+key)
 			return
 		}
 	}
 	// A kernel's record names no device, and its target's may be skipped below.
 	switch typ {
 	case RecordTarget:
-		v[keyEndTime] = v[keyTime]
-		l.devices.Set(v[keyTarget], v[keyDevice]+1)
+		v["end_time"] = v["time"]
+		l.devices.Set(v["target_id"], v["device"]+1)
 	case RecordKernel:
-		v[keyDevice] = l.devices.Get(v[keyTarget]) - 1
+		v["device"] = l.devices.Get(v["target_id"]) - 1
 	}
 	switch {
-	case v[keyTime] == 0:
+	case v["time"] == 0:
 		skip(recordWithoutTime, "whose time is 0")
-	case v[keyEndTime] < v[keyTime] || v[keyEndTime] > math.MaxInt64/2:
+	case v["end_time"] < v["time"] || v["end_time"] > math.MaxInt64/2:
 		skip(impossibleTime, "that ends before it starts, or too late")
 	default:
 		var payload []byte
-		for _, value := range v {
-			payload = binary.AppendUvarint(payload, value)
+		for _, key := range logKeys {
+			payload = binary.AppendUvarint(payload, v[key])
 		}
 		l.records++
-		*err = l.sorter.Add(int64(v[keyTime]), int64(v[keyEndTime]), payload)
+		*err = l.sorter.Add(int64(v["time"]), int64(v["end_time"]), payload)
 	}
 }
 
@@ -280,23 +256,23 @@ type logEvents struct {
 }
 
 func (l *logEvents) decode(r trace.Record) *BufferRecord {
-	var v [keyCount]uint64
-	for i, at := 0, 0; i < keyCount; i++ {
-		v[i], at = varint.At(r.Payload, at)
+	v, at := make(map[string]uint64, len(logKeys)), 0
+	for _, key := range logKeys {
+		v[key], at = varint.At(r.Payload, at)
 	}
-	thread := l.threads.Get(v[keyThread], func() *recording.Thread {
-		return &recording.Thread{Process: l.process, Index: len(l.threads.All), TID: int(v[keyThread])}
+	thread := l.threads.Get(v["thread_id"], func() *recording.Thread {
+		return &recording.Thread{Process: l.process, Index: len(l.threads.All), TID: int(v["thread_id"])}
 	})
 	thread.Time, l.process.Last = r.Start, max(l.process.Last, r.End)
 	var code *Location
-	if address := v[keyCode]; address != 0 {
+	if address := v["codeptr"]; address != 0 {
 		code = l.locations.Get(address, func() *Location { return &Location{Address: Address(address)} })
 	}
 	e := &BufferRecord{
-		Header{r.Timing, 0, thread.TID, thread}, RecordType(v[keyType]), int(v[keyDevice]), ID(v[keyTarget]), ID(v[keyOp]), code,
-		Endpoint(v[keyEndpoint]), TargetKind(v[keyKind]), ID(v[keyTask]),
-		DataOpType(v[keyOpType]), Address(v[keySource]), int(v[keySourceDevice]), Address(v[keyDest]), int(v[keyDestDevice]), v[keyBytes],
-		int(v[keyRequested]), int(v[keyGranted]),
+		Header{r.Timing, 0, thread.TID, thread}, RecordType(v["type"]), int(v["device"]), ID(v["target_id"]), ID(v["host_op_id"]), code,
+		Endpoint(v["endpoint"]), TargetKind(v["kind"]), ID(v["task_id"]),
+		DataOpType(v["optype"]), Address(v["src_addr"]), int(v["src_device"]), Address(v["dest_addr"]), int(v["dest_device"]), v["bytes"],
+		int(v["requested_num_teams"]), int(v["granted_num_teams"]),
 	}
 	if e.Type == RecordDataOp {
 		e.Device = e.DataOp.device(e.SourceDevice, e.DestDevice)
