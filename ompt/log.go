@@ -37,12 +37,7 @@ var (
 
 // mayBeLog spares the files of other formats the slower recordStart and toolLine.
 func mayBeLog(head []byte) bool {
-	for _, part := range []string{"rec=", "allback", "device_num="} {
-		if bytes.Contains(head, []byte(part)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc([]string{"rec=", "allback", "device_num="}, func(part string) bool { return bytes.Contains(head, []byte(part)) })
 }
 
 func errUntimed(f *trace.File) error {
@@ -142,7 +137,7 @@ func (l *logReader) sort(ctx context.Context) error {
 		n++
 		line := lines.Bytes()
 		if bytes.Contains(line, []byte("rec=")) && recordStart.Match(line) { // the first test is far quicker
-			l.finish(&err)
+			err = l.finish()
 			l.pending, line = logRecord{line: n, values: make(map[string]uint64, len(logKeys))}, line[recordStart.FindIndex(line)[0]:]
 		} else if !recordRest.Match(line) || l.pending.line == 0 {
 			if len(bytes.TrimSpace(line)) > 0 {
@@ -162,7 +157,7 @@ func (l *logReader) sort(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("%s:%d: %w", l.file.Path, n+1, err)
 	}
-	if l.finish(&err); err == nil && l.records == 0 {
+	if err = l.finish(); err == nil && l.records == 0 {
 		return errUntimed(l.file)
 	}
 	return err
@@ -198,31 +193,28 @@ func parseLogNumber(text string) (uint64, error) {
 }
 
 // finish gives the pending record to the sorter, or says why not.
-func (l *logReader) finish(err *error) {
-	r := l.pending
+func (l *logReader) finish() error {
+	r, v := l.pending, l.pending.values
 	if r.line == 0 {
-		return
+		return nil
 	}
-	skip := func(name, why string) {
+	skip := func(name, why string) error {
 		l.env.Diagnostics.Count(name, "%s:%d: skipped a record %s", l.file.Path, r.line, why)
+		return nil
 	}
-	v := r.values
 	if v["type"] >= kindTargetEMI && v["type"] <= kindSubmitEMI {
 		v["type"] -= kindTargetEMI - kindTarget
 	}
 	typ := RecordType(v["type"])
-	if requiredKeys[typ] == nil {
-		skip(unreadEvent, "that is not about a target, a data operation or a kernel")
-		return
-	}
-	if r.mixed {
-		skip(incompleteRecord, "whose lines are mixed with another's")
-		return
+	switch {
+	case requiredKeys[typ] == nil:
+		return skip(unreadEvent, "that is not about a target, a data operation or a kernel")
+	case r.mixed:
+		return skip(incompleteRecord, "whose lines are mixed with another's")
 	}
 	for _, key := range requiredKeys[typ] {
 		if _, given := v[key]; !given {
-			skip(incompleteRecord, "without "+key)
-			return
+			return skip(incompleteRecord, "without "+key)
 		}
 	}
 	// A kernel's record names no device, and its target's may be skipped below.
@@ -235,17 +227,16 @@ func (l *logReader) finish(err *error) {
 	}
 	switch {
 	case v["time"] == 0:
-		skip(recordWithoutTime, "whose time is 0")
+		return skip(recordWithoutTime, "whose time is 0")
 	case v["end_time"] < v["time"] || v["end_time"] > math.MaxInt64/2:
-		skip(impossibleTime, "that ends before it starts, or too late")
-	default:
-		var payload []byte
-		for _, key := range logKeys {
-			payload = binary.AppendUvarint(payload, v[key])
-		}
-		l.records++
-		*err = l.sorter.Add(int64(v["time"]), int64(v["end_time"]), payload)
+		return skip(impossibleTime, "that ends before it starts, or too late")
 	}
+	var payload []byte
+	for _, key := range logKeys {
+		payload = binary.AppendUvarint(payload, v[key])
+	}
+	l.records++
+	return l.sorter.Add(int64(v["time"]), int64(v["end_time"]), payload)
 }
 
 // logEvents makes events of sorted records.
