@@ -108,58 +108,30 @@ func (c *construct) at(l *Location) string {
 	return *name
 }
 
-func (k WorkKind) construct() *construct {
-	switch k {
-	case WorkSections:
-		return cSections
-	case WorkSingleExecutor, WorkSingleOther:
-		return cSingle
-	case WorkWorkshare:
-		return cWorkshare
-	case WorkDistribute:
-		return cDistribute
-	case WorkTaskloop:
-		return cTaskloop
-	case WorkScope:
-		return cScope
+// The constructs of each kind that has one of its own.
+var (
+	workConstructs = []*construct{
+		WorkSections: cSections, WorkSingleExecutor: cSingle, WorkSingleOther: cSingle, WorkWorkshare: cWorkshare,
+		WorkDistribute: cDistribute, WorkTaskloop: cTaskloop, WorkScope: cScope,
 	}
-	return cLoop
-}
+	syncConstructs   = []*construct{SyncTaskwait: cTaskwait, SyncTaskgroup: cTaskgroup, SyncReduction: cReduction}
+	mutexConstructs  = []*construct{MutexCritical: cCritical, MutexAtomic: cAtomic, MutexOrdered: cOrdered}
+	targetConstructs = []*construct{
+		TargetEnterData: cTargetEnterData, TargetExitData: cTargetExitData, TargetUpdate: cTargetUpdate,
+		TargetEnterDataNowait: cTargetEnterData, TargetExitDataNowait: cTargetExitData, TargetUpdateNowait: cTargetUpdate,
+	}
+)
 
-func (k SyncKind) construct() *construct {
-	switch k {
-	case SyncTaskwait:
-		return cTaskwait
-	case SyncTaskgroup:
-		return cTaskgroup
-	case SyncReduction:
-		return cReduction
-	}
-	return cBarrier
-}
+func (k WorkKind) construct() *construct   { return constructOf(int(k), workConstructs, cLoop) }
+func (k SyncKind) construct() *construct   { return constructOf(int(k), syncConstructs, cBarrier) }
+func (k MutexKind) construct() *construct  { return constructOf(int(k), mutexConstructs, cLock) }
+func (k TargetKind) construct() *construct { return constructOf(int(k), targetConstructs, cTarget) }
 
-func (k MutexKind) construct() *construct {
-	switch k {
-	case MutexCritical:
-		return cCritical
-	case MutexAtomic:
-		return cAtomic
-	case MutexOrdered:
-		return cOrdered
+func constructOf(kind int, table []*construct, otherwise *construct) *construct {
+	if kind >= 0 && kind < len(table) && table[kind] != nil {
+		return table[kind]
 	}
-	return cLock
-}
-
-func (k TargetKind) construct() *construct {
-	switch k {
-	case TargetEnterData, TargetEnterDataNowait:
-		return cTargetEnterData
-	case TargetExitData, TargetExitDataNowait:
-		return cTargetExitData
-	case TargetUpdate, TargetUpdateNowait:
-		return cTargetUpdate
-	}
-	return cTarget
+	return otherwise
 }
 
 func text(name, value string) callstack.Arg {
