@@ -1,6 +1,8 @@
 package ompt
 
 import (
+	"slices"
+
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/recording"
 )
@@ -69,11 +71,7 @@ func (t *thread) locate(code *Location) *Location {
 
 // add gives a task a frame, without showing it.
 func (k *task) add(c *construct, code *Location, args ...callstack.Arg) *frame {
-	if len(k.frames) < cap(k.frames) {
-		k.frames = k.frames[:len(k.frames)+1]
-	} else {
-		k.frames = append(k.frames, frame{})
-	}
+	k.frames = slices.Grow(k.frames, 1)[:len(k.frames)+1]
 	f := &k.frames[len(k.frames)-1]
 	f.construct, f.code, f.waiting = c, code, nil
 	f.args[0], f.argCount = c.arg, 1+copy(f.args[1:], args)
