@@ -125,11 +125,7 @@ func taskName(r *recording.Record) string {
 	if code == 0 {
 		return p.Text(r.Fields[6])
 	}
-	return functionName(p, code)
-}
-
-// functionName names the function that starts one byte before code.
-func functionName(p *recording.Process, code uint64) string {
+	// The function starts one byte before code.
 	s := p.Symbol(code)
 	if s.Function != "" {
 		return s.Function

@@ -60,7 +60,7 @@ func (h *handler) thread(r *recording.Thread) *thread {
 		if *p == nil {
 			*p = &process{r.Process, map[string]*callstack.TrackBuilder{}, map[spanKey][]*span{}, map[[2]string]*counter{}}
 		}
-		*t = &thread{Thread: r, h: h, process: *p}
+		*t = &thread{Thread: r, h: h, process: *p, events: map[string]startedEvent{}}
 	}
 	return *t
 }

@@ -42,8 +42,7 @@ func (t *thread) current() *object {
 	}
 	k := &t.tasks[len(t.tasks)-1]
 	if k.object == nil {
-		t.calls().Touch(t.h.now)
-		k.run = &run{ref: t.calls().Current(), start: k.start}
+		k.run = &run{ref: t.here(), start: k.start}
 		k.object = &object{latest: k.run}
 	}
 	return k.object

@@ -187,26 +187,18 @@ func (t *thread) counter(domain, name string) *counter {
 }
 
 func (c *counter) update(time int64, add bool, value any) {
-	whole, isWhole := value.(int64)
-	real, _ := value.(float64)
-	if isWhole {
-		real = float64(whole)
-	} else {
+	v := valueOf([]any{value})
+	whole, real := v.Int64(), v.Float64()
+	if v.Kind() == statesystem.KindFloat64 {
 		whole = int64(real)
 	}
-	switch before := c.value.Any().(type) {
-	case int64:
-		if add {
-			whole += before
-		}
-		c.value = statesystem.Int64(whole)
-	case float64:
-		if add {
-			real += before
-		}
+	if add && !c.value.IsNull() {
+		whole, real = whole+c.value.Int64(), real+c.value.Float64()
+	}
+	if cmp.Or(c.value, v).Kind() == statesystem.KindFloat64 {
 		c.value = statesystem.Float64(real)
-	default:
-		c.value = valueOf([]any{value})
+	} else {
+		c.value = statesystem.Int64(whole)
 	}
 	c.builder.Set(time, c.value)
 }

@@ -17,8 +17,6 @@ type startedEvent struct {
 func (t *thread) startEvent(name string) {
 	if earlier, ok := t.events[name]; ok {
 		earlier.call.End(earlier.start)
-	} else if t.events == nil {
-		t.events = map[string]startedEvent{}
 	}
 	t.events[name] = startedEvent{t.shared(eventsTrack).Begin(t.h.now, name, callstack.Marker, text("construct", "event")), t.h.now}
 }
