@@ -196,7 +196,7 @@ func TestIndexAndCheck(t *testing.T) {
 
 func TestProgressBar(t *testing.T) {
 	var screen bytes.Buffer
-	require.Nil(t, newProgress(&screen), "not a terminal")
+	require.True(t, newProgress(&screen).stopped, "not a terminal")
 	bar := &progress{w: &screen}
 	bar.report("reading \x1b[2J", 1, 4)
 	assert.Contains(t, screen.String(), `reading \x1b[2J  25%`)

@@ -111,12 +111,12 @@ func (c *command) withSources(paths []string, use func() error) error {
 	return err
 }
 
-// progress returns the bar to report to, which may be nil. Stop it before printing.
+// progress returns the bar to report to. Stop it before printing.
 func (c *command) progress() *progress {
 	if c.added.server != nil {
 		return &progress{server: c.added.server}
 	} else if c.quiet {
-		return nil
+		return &progress{stopped: true}
 	}
 	return newProgress(c.ErrOrStderr())
 }

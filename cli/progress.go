@@ -18,7 +18,7 @@ const (
 	progressSteps    = 1000
 )
 
-// progress draws one bar for the stage that reported last. A nil progress draws nothing.
+// progress draws one bar for the stage that reported last.
 type progress struct {
 	w      io.Writer
 	server *server // which is told, in place of drawing
@@ -30,19 +30,14 @@ type progress struct {
 	stopped bool
 }
 
-// newProgress returns nil unless w is a terminal.
+// newProgress returns one that is stopped already, unless w is a terminal.
 func newProgress(w io.Writer) *progress {
-	if _, terminal := printer.Terminal(w); !terminal {
-		return nil
-	}
-	return &progress{w: w, next: time.Now().Add(progressDelay)}
+	_, terminal := printer.Terminal(w)
+	return &progress{w: w, next: time.Now().Add(progressDelay), stopped: !terminal}
 }
 
 // report may be called from any goroutine. A total of 0 is unknown.
 func (p *progress) report(stage string, done, total int64) {
-	if p == nil {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
@@ -75,9 +70,6 @@ func (p *progress) report(stage string, done, total int64) {
 
 // stop erases the bar for good.
 func (p *progress) stop() {
-	if p == nil {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stopped = true
