@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/stateline-go/stateline/internal/discover"
+	"github.com/stateline-go/stateline/internal/replace"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -78,7 +78,7 @@ func OpenAll(ctx context.Context, inputs []Input, options Options) (*Run, error)
 
 func openHistory(ctx context.Context, f *trace.File, input Input, options Options) (*Run, error) {
 	switch {
-	case options.Output != "" && (len(options.Handlers) == 0 || sameFile(options.Output, f.Path)):
+	case options.Output != "" && (len(options.Handlers) == 0 || replace.SameFile(options.Output, f.Path)):
 		return nil, fmt.Errorf("%s: it is a saved history already", f.Path)
 	case input.Offset != 0 || !options.Offsets.IsZero():
 		return nil, fmt.Errorf("%s: a saved history cannot be shifted; give the offset when indexing", f.Path)
@@ -105,12 +105,6 @@ func openHistory(ctx context.Context, f *trace.File, input Input, options Option
 		noteOtherVersions(run, f.Path)
 	}
 	return run, err
-}
-
-func sameFile(a, b string) bool {
-	x, errX := os.Stat(a)
-	y, errY := os.Stat(b)
-	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
 var otherVersion = trace.Declare("other_handler_version", trace.Undeclared)

@@ -58,7 +58,7 @@ func checkOutput(path, kind string, traces []string) error {
 
 // checkNotRead guards an earlier export that is now an input.
 func checkNotRead(path string, inputs []string) error {
-	if slices.ContainsFunc(inputs, func(input string) bool { return sameFile(path, input) }) {
+	if slices.ContainsFunc(inputs, func(input string) bool { return replace.SameFile(path, input) }) {
 		return query.Usagef("%s: the output would overwrite an input", path)
 	}
 	return nil
@@ -103,19 +103,13 @@ func needFile(path string) error {
 	return nil
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 // within reports whether path is folder, or lies under it.
 func within(path, folder string) bool {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return false
 	}
-	for ; !sameFile(path, folder); path = filepath.Dir(path) {
+	for ; !replace.SameFile(path, folder); path = filepath.Dir(path) {
 		if path == filepath.Dir(path) {
 			return false
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/stateline-go/stateline"
 	"github.com/stateline-go/stateline/internal/discover"
 	"github.com/stateline-go/stateline/internal/output"
+	"github.com/stateline-go/stateline/internal/replace"
 	"github.com/stateline-go/stateline/query"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
@@ -158,7 +159,7 @@ func (c *command) inputs(paths []string) ([]stateline.Input, error) {
 			return nil, query.Usagef("--offset %s: want FILE=DURATION or RANK=DURATION, such as gpu.db=-1.5ms", flag)
 		}
 		file := flag[:at]
-		if i := slices.IndexFunc(paths, func(path string) bool { return path == file || sameFile(path, file) }); i >= 0 {
+		if i := slices.IndexFunc(paths, func(path string) bool { return path == file || replace.SameFile(path, file) }); i >= 0 {
 			inputs[i].Offset = offset
 		} else if m := rankName.FindStringSubmatch(file); m != nil {
 			rank, _ := strconv.Atoi(m[1]) // it has few digits

@@ -53,6 +53,13 @@ func (k Kind) Check(path string) error {
 	return nil
 }
 
+// SameFile reports whether two paths lead to one file, as an output and an input must not.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
 // Target returns path, or where it leads if it is a symbolic link, even if nothing is there yet.
 func Target(path string) (string, error) {
 	for {
