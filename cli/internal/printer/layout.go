@@ -21,17 +21,16 @@ const (
 
 // layout holds the widths of a table's columns.
 type layout struct {
-	kinds  []table.Kind
-	widths []int // 0 for a column that is left out
-	limit  int   // of a line; 0 is none
+	columns []table.Column
+	widths  []int // 0 for a column that is left out
+	limit   int   // of a line; 0 is none
 }
 
 func cuttable(k table.Kind) bool { return k == table.Name || k == table.Path }
 
 func newLayout(columns []table.Column, rows [][]string, limit int) *layout {
-	l := &layout{kinds: make([]table.Kind, len(columns)), widths: make([]int, len(columns)), limit: limit}
-	for i, c := range columns {
-		l.kinds[i] = c.Kind
+	l := &layout{columns: columns, widths: make([]int, len(columns)), limit: limit}
+	for i := range columns {
 		for _, cells := range rows {
 			l.widths[i] = max(l.widths[i], output.Width(cells[i]))
 		}
@@ -51,7 +50,7 @@ func newLayout(columns []table.Column, rows [][]string, limit int) *layout {
 	}
 	l.capAt(widest)
 	// What is left over goes to the last name, in case later rows need it.
-	if last := len(columns) - 1; cuttable(l.kinds[last]) && l.widths[last] > 0 {
+	if last := len(columns) - 1; cuttable(columns[last].Kind) && l.widths[last] > 0 {
 		l.widths[last] += max(limit-l.total(widest), 0)
 	}
 	return l
@@ -61,7 +60,7 @@ func newLayout(columns []table.Column, rows [][]string, limit int) *layout {
 func (l *layout) total(widest int) int {
 	sum := -gap
 	for i, w := range l.widths {
-		if cuttable(l.kinds[i]) {
+		if cuttable(l.columns[i].Kind) {
 			w = min(w, widest)
 		}
 		if w > 0 {
@@ -72,8 +71,8 @@ func (l *layout) total(widest int) int {
 }
 
 func (l *layout) capAt(widest int) {
-	for i, kind := range l.kinds {
-		if cuttable(kind) {
+	for i, c := range l.columns {
+		if cuttable(c.Kind) {
 			l.widths[i] = min(l.widths[i], widest)
 		}
 	}
@@ -84,7 +83,7 @@ func (l *layout) capAt(widest int) {
 func (l *layout) appendRow(line []byte, cells []string) []byte {
 	used := 0
 	for i, cell := range cells {
-		kind := l.kinds[i]
+		kind := l.columns[i].Kind
 		if l.widths[i] == 0 {
 			continue
 		}
@@ -110,12 +109,7 @@ func (l *layout) appendRow(line []byte, cells []string) []byte {
 	return bytes.TrimRight(line, " ")
 }
 
-func appendSpaces(line []byte, n int) []byte {
-	for range n {
-		line = append(line, ' ')
-	}
-	return line
-}
+func appendSpaces(line []byte, n int) []byte { return append(line, strings.Repeat(" ", n)...) }
 
 // wrap breaks s at spaces into lines of limit cells, which keep its indent.
 func wrap(s string, limit int) []string {
