@@ -1,7 +1,6 @@
 package query
 
 import (
-	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -51,28 +50,23 @@ func listEvents(r *Request, out *Rows[event]) error {
 	if r.ForPeople() {
 		write = inWords
 	}
-	for e, err := range selectedEvents(r) {
-		if err != nil {
-			return err
-		}
+	err := eachEvent(r, func(e trace.Event) bool {
 		fields := slices.DeleteFunc(fieldsOf(e, r.ForPeople()), func(f output.Field) bool { return f.Name == "Start" || f.Name == "End" })
-		if !out.Add(event{trace.Timing{Start: e.Times().Start, End: e.Times().End}, typeOf(e), write(fields)}) {
-			break
-		}
-	}
-	if out.rows == 0 && r.Given("type") {
+		return out.Add(event{trace.Timing{Start: e.Times().Start, End: e.Times().End}, typeOf(e), write(fields)})
+	})
+	if err == nil && out.rows == 0 && r.Given("type") {
 		out.Empty = ""
 		r.Note("No such events; 'stateline events TRACE --count' lists the types.")
 	}
-	return nil
+	return err
 }
 
 func typeOf(e trace.Event) string { return reflect.TypeOf(e).String() }
 
 func jsonText(v any) string { return string(output.AppendJSON(make([]byte, 0, 256), v)) }
 
-// selectedEvents yields those that were asked for. The first of all events sets the start that offsets count from.
-func selectedEvents(r *Request) iter.Seq2[trace.Event, error] {
+// eachEvent visits those that were asked for, until visit returns false. The first of all events sets the start that offsets count from.
+func eachEvent(r *Request, visit func(trace.Event) bool) error {
 	r.Clockless = slices.ContainsFunc(r.Sources, func(s trace.Source) bool { return s.Clockless })
 	types := All[string](r, "type")
 	wanted := func(name string) bool {
@@ -80,23 +74,21 @@ func selectedEvents(r *Request) iter.Seq2[trace.Event, error] {
 			return strings.EqualFold(want, name) || strings.EqualFold(want, name[1:]) || strings.EqualFold(want, name[strings.LastIndex(name, ".")+1:])
 		})
 	}
-	return func(yield func(trace.Event, error) bool) {
-		var from, to int64
-		for event, err := range trace.Merge(r.Ctx, r.Env, r.Sources...) {
-			if err == nil && from == to {
-				r.Start, r.End = event.Times().Start, event.Times().Start
-				from, to, err = r.window(r.Start, "")
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			times := event.Times()
-			if times.Start >= to || (times.Start >= from || times.End > from) && wanted(typeOf(event)) && !yield(event, nil) {
-				return
-			}
+	var from, to int64
+	for event, err := range trace.Merge(r.Ctx, r.Env, r.Sources...) {
+		if err == nil && from == to {
+			r.Start, r.End = event.Times().Start, event.Times().Start
+			from, to, err = r.window(r.Start, "")
+		}
+		if err != nil {
+			return err
+		}
+		times := event.Times()
+		if times.Start >= to || (times.Start >= from || times.End > from) && wanted(typeOf(event)) && !visit(event) {
+			break
 		}
 	}
+	return nil
 }
 
 type eventCount struct {
@@ -111,11 +103,12 @@ var eventCountColumns = table.Fields[eventCount]{
 
 func countEvents(r *Request, out *Rows[eventCount]) error {
 	counts := map[string]int64{}
-	for event, err := range selectedEvents(r) {
-		if err != nil {
-			return err
-		}
-		counts[typeOf(event)]++
+	err := eachEvent(r, func(e trace.Event) bool {
+		counts[typeOf(e)]++
+		return true
+	})
+	if err != nil {
+		return err
 	}
 	out.Empty = "No events."
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
