@@ -19,7 +19,6 @@ type Param struct {
 	Default         string
 	Choices         []string // to offer for completion
 	Excludes        []string // parameters that cannot be given with it
-	Hidden          bool
 	// Type names the value in the help, unless Usage does. A "bool" needs no value.
 	Type  string
 	Parse func(text string) (any, error)

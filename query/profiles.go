@@ -56,7 +56,7 @@ var histogramColumns = append(table.Fields[bucket]{
 
 func findHistograms(r *Request, out *Rows[bucket]) error {
 	all, err := analysis.Durations(r.Ctx, r.Run, r.Options)
-	shown, rest := cut(r, all)
+	shown := all[:min(len(all), r.limit())]
 	out.Limit = math.MaxInt // it counts names
 	for _, d := range shown {
 		out.Section("%.200s: %s, median %s", d.Name, output.Counted(d.Calls, "call"), r.FormatDuration(d.P50))
@@ -64,9 +64,9 @@ func findHistograms(r *Request, out *Rows[bucket]) error {
 			out.Add(bucket{b, &d})
 		}
 	}
-	if len(rest) > 0 {
+	if rest := len(all) - len(shown); rest > 0 {
 		out.End()
-		r.sayMore(len(rest), "name", "")
+		r.sayMore(rest, "name", "")
 	}
 	return err
 }

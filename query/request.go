@@ -76,7 +76,7 @@ func NewRequest(q *Question) *Request {
 	for _, p := range q.Params {
 		value := binding{&p, r.values}
 		flag := r.Params.VarPF(value, p.Name, p.Shorthand, p.Usage)
-		if flag.Hidden = p.Hidden; p.Type == "bool" {
+		if p.Type == "bool" {
 			flag.NoOptDefVal = "true"
 		}
 		if p.Default != "" {
@@ -172,12 +172,6 @@ func (r *Request) limit() int {
 		return n
 	}
 	return math.MaxInt
-}
-
-// cut divides items at the limit, for a question that says itself what it left out.
-func cut[T any](r *Request, items []T) (shown, rest []T) {
-	n := min(len(items), r.limit())
-	return items[:n], items[n:]
 }
 
 func (r *Request) sayMore(n int, noun, detail string) {
