@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/symbol"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -36,7 +37,7 @@ type textReader struct {
 	launches    int
 	stopped     bool // yield returned false
 	opcodes     map[string]*opcode
-	lineNames   map[int64]string
+	lineNames   recent.Map[int64, string]
 	textFile
 }
 
@@ -56,7 +57,7 @@ type textFile struct {
 func newTextReader(diagnostics *trace.Diagnostics, yield func(trace.Event) bool) *textReader {
 	return &textReader{
 		diagnostics: diagnostics, yield: yield, in: bufio.NewReaderSize(nil, maxLine),
-		opcodes: map[string]*opcode{}, lineNames: map[int64]string{},
+		opcodes: map[string]*opcode{}, lineNames: recent.Map[int64, string]{Limit: maxInterned},
 	}
 }
 

@@ -32,6 +32,7 @@ type textRun struct {
 	files   []*trace.File
 	lists   []*trace.File
 	kernels map[string]*kernelFile // by stem
+	listed  int                    // how many of them the lists name
 	missing []string               // messages about listed files
 }
 
@@ -101,9 +102,8 @@ func (run *textRun) input(ctx context.Context, env *trace.Env, dir string) trace
 		name = run.files[0].Path
 	}
 	input := trace.Candidate{Files: run.files, Source: trace.Source{Name: name, Format: textFormat}}
-	listed := 0
 	for _, list := range run.lists {
-		if input.Err = run.readList(ctx, env, list, &listed); input.Err != nil {
+		if input.Err = run.readList(ctx, env, list); input.Err != nil {
 			return input
 		}
 	}
@@ -114,7 +114,7 @@ func (run *textRun) input(ctx context.Context, env *trace.Env, dir string) trace
 	}
 	for _, k := range kernels {
 		if k.listed == 0 {
-			k.listed = listed + 1
+			k.listed = run.listed + 1
 			if match := headerID.FindSubmatch(k.Head()); match != nil {
 				k.id, _ = strconv.ParseUint(string(match[1]), 10, 64) // the reader reports a bad one
 			}
@@ -133,7 +133,7 @@ func (run *textRun) input(ctx context.Context, env *trace.Env, dir string) trace
 }
 
 // readList numbers the kernels that a list names, and adds those that were not offered.
-func (run *textRun) readList(ctx context.Context, env *trace.Env, list *trace.File, listed *int) error {
+func (run *textRun) readList(ctx context.Context, env *trace.Env, list *trace.File) error {
 	in, err := list.Open(ctx, env)
 	if err != nil {
 		return err
@@ -154,8 +154,8 @@ func (run *textRun) readList(ctx context.Context, env *trace.Env, list *trace.Fi
 		if k == nil {
 			run.missing = append(run.missing, fmt.Sprintf("%s:%d: the folder lacks %.80q", list.Path, number, name))
 		} else if k.listed == 0 {
-			*listed++
-			k.listed = *listed
+			run.listed++
+			k.listed = run.listed
 		}
 	}
 	if err := lines.Err(); err != nil {

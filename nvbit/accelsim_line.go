@@ -203,13 +203,10 @@ func (r *textReader) lineName(number int64) string {
 	if number <= 0 {
 		return ""
 	}
-	name, ok := r.lineNames[number]
-	if !ok {
-		if len(r.lineNames) == maxInterned {
-			clear(r.lineNames)
-		}
+	name := r.lineNames.Get(number)
+	if name == "" {
 		name = "line " + strconv.FormatInt(number, 10)
-		r.lineNames[number] = name
+		r.lineNames.Set(number, name)
 	}
 	return name
 }

@@ -24,32 +24,10 @@ func Formats() []trace.Format {
 // Open returns the trace at path: a binary trace, an Accel-Sim kernel file or
 // kernelslist, or a folder with one trace in it or in its subfolder "traces".
 func Open(ctx context.Context, path string) (trace.Source, error) {
-	folders := []string{path, filepath.Join(path, "traces")}
-	info, err := os.Stat(path)
+	files, err := filesAt(path)
 	if err != nil {
 		return trace.Source{}, err
 	}
-	var files []*trace.File
-	if info.IsDir() {
-		for _, folder := range folders {
-			entries, err := os.ReadDir(folder)
-			if err != nil && folder == path {
-				return trace.Source{}, err
-			}
-			for _, entry := range entries {
-				if f, err := trace.NewFile(filepath.Join(folder, entry.Name())); err == nil {
-					files = append(files, f)
-				}
-			}
-		}
-	} else {
-		f, err := trace.NewFile(path)
-		if err != nil {
-			return trace.Source{}, err
-		}
-		files = append(files, f)
-	}
-
 	var inputs []trace.Candidate
 	for _, format := range Formats() {
 		inputs = append(inputs, format.Find(ctx, trace.NewEnv(), files)...)
@@ -63,6 +41,26 @@ func Open(ctx context.Context, path string) (trace.Source, error) {
 		return trace.Source{}, fmt.Errorf("%s: holds %d traces; name one, such as %s", path, len(inputs), inputs[0].Source.Name)
 	}
 	return inputs[0].Source, inputs[0].Err
+}
+
+// filesAt returns a file, or those of a folder and of its subfolder "traces".
+func filesAt(path string) (files []*trace.File, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		f, err := trace.NewFile(path)
+		return []*trace.File{f}, err
+	}
+	for _, folder := range []string{path, filepath.Join(path, "traces")} {
+		entries, err := os.ReadDir(folder)
+		if err != nil && folder == path {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if f, err := trace.NewFile(filepath.Join(folder, entry.Name())); err == nil {
+				files = append(files, f)
+			}
+		}
+	}
+	return files, nil
 }
 
 func findBinary(ctx context.Context, _ *trace.Env, files []*trace.File) []trace.Candidate {

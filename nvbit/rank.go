@@ -17,13 +17,8 @@ type ranker struct {
 	launches map[launchKey]map[instruction]*tally
 	current  map[instruction]*tally
 	file     string // of the current launch
-	open     []openTally
+	open     []*tally
 	maxOpen  int
-}
-
-type openTally struct {
-	*tally
-	file string
 }
 
 // launchKey has the file because each CUDA context numbers its launches by itself.
@@ -74,8 +69,8 @@ func (r *ranker) add(a *Access) error {
 			return fmt.Errorf("%s: launch %d: %w", r.file, a.Launch, errTooManyInstructions)
 		}
 		t = newTally(a, direction)
-		r.current[key] = t
-		r.open = append(r.open, openTally{t, r.file})
+		t.file, r.current[key] = r.file, t
+		r.open = append(r.open, t)
 	}
 	return t.add(a, r.report.spool)
 }

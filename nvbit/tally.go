@@ -3,6 +3,7 @@ package nvbit
 // A tally is a Pattern in the making. Its size does not depend on the pattern's length.
 type tally struct {
 	Pattern
+	file      string // of its launch, for messages
 	strides   histogram
 	hasStride bool // Stride is that of the latest regular warp
 	bytes     int64
