@@ -208,9 +208,7 @@ func (c *cursor) load(n *node, id int64, size uint64, at int) bool {
 	if c.id, c.record = id, n.data[at:at+local]; local == int(size) {
 		return true
 	}
-	if need := int(size) + c.size + slack; cap(c.whole) < need {
-		c.whole = make([]byte, need)
-	}
+	c.whole = slices.Grow(c.whole[:0], int(size)+c.size+slack)
 	c.record = append(c.whole[:0], c.record...)
 	for page := binary.BigEndian.Uint32(n.data[at+local:]); len(c.record) < int(size) && !c.failed; {
 		end := len(c.record)

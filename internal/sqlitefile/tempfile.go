@@ -2,6 +2,7 @@ package sqlitefile
 
 import (
 	"errors"
+	"io"
 	"os"
 
 	"github.com/ncruces/go-sqlite3/vfs"
@@ -48,14 +49,7 @@ func (f tempFile) Close() error {
 	return err
 }
 
-func (f tempFile) Size() (int64, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
-}
-
+func (f tempFile) Size() (int64, error)                          { return f.Seek(0, io.SeekEnd) }
 func (tempFile) Sync(vfs.SyncFlag) error                         { return nil }
 func (tempFile) Lock(vfs.LockLevel) error                        { return nil }
 func (tempFile) Unlock(vfs.LockLevel) error                      { return nil }
