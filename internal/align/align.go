@@ -11,6 +11,7 @@ package align
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -29,20 +30,14 @@ type Shift struct {
 
 // Shifts returns what to move, largest first. That is nothing if all is in order, or if no shifts would help.
 func Shifts(ctx context.Context, run *trace.Run) ([]Shift, error) {
-	run = run.WithContext(ctx)
-	s := newSolver(run)
-	shifts, err := s.devices()
-	if err == nil {
-		var processes []Shift
-		processes, err = s.processes()
-		shifts = append(shifts, processes...)
-	}
+	s := newSolver(run.WithContext(ctx))
+	shifts := slices.Concat(s.devices(), s.processes())
 	shifts = slices.DeleteFunc(shifts, func(s Shift) bool { return s.By == 0 })
 	slices.SortStableFunc(shifts, func(a, b Shift) int { return cmp.Compare(max(b.By, -b.By), max(a.By, -a.By)) })
-	if len(shifts) > 0 && max(shifts[0].By, -shifts[0].By) > math.MaxInt64/8 { // no clock is decades off
-		return nil, err
+	if s.err != nil || len(shifts) > 0 && max(shifts[0].By, -shifts[0].By) > math.MaxInt64/8 { // no clock is decades off
+		return nil, s.err
 	}
-	return shifts, err
+	return shifts, nil
 }
 
 type solver struct {
@@ -50,6 +45,18 @@ type solver struct {
 	units  []Shift          // the processes, lowest rank first
 	unitOf []int            // by track
 	moved  map[string]int64 // the devices' shifts, by clock
+	err    error            // the first in reading the run, which makes all results void
+}
+
+// each yields some of the run's items, until the solver has an error.
+func each[T any](s *solver, items iter.Seq2[T, error]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for item, err := range items {
+			if s.err = cmp.Or(s.err, err); s.err != nil || !yield(item) {
+				return
+			}
+		}
+	}
 }
 
 // newSolver divides the tracks into what moves together: a rank or a process, with any that shares a clock with it.
@@ -95,7 +102,7 @@ func nameOf(t *callstack.Track) string {
 // devices moves each device that has a clock of its own by the least that puts its work after its
 // launches. One early start among many in order is rather a wrong link than a wrong clock. And if the
 // work of one queue starts promptly, that clock is right, and the device has two.
-func (s *solver) devices() ([]Shift, error) {
+func (s *solver) devices() (shifts []Shift) {
 	type lag struct {
 		track                *callstack.Track
 		launches             int
@@ -105,10 +112,7 @@ func (s *solver) devices() ([]Shift, error) {
 	}
 	var lags []*lag
 	byClock := map[string]*lag{}
-	for e, err := range s.run.Edges(callstack.EdgeFilter{Kind: callstack.Launch}) {
-		if err != nil {
-			return nil, err
-		}
+	for e := range each(s, s.run.Edges(callstack.EdgeFilter{Kind: callstack.Launch})) {
 		l := byClock[e.To.Track.Clock]
 		if l == nil {
 			l = &lag{track: e.To.Track, promptest: map[*callstack.Track]int64{}}
@@ -122,7 +126,6 @@ func (s *solver) devices() ([]Shift, error) {
 		l.greatest, l.runnerUp = max(l.greatest, early), max(l.runnerUp, min(l.greatest, early))
 	}
 	const few, usualLatency = 16, 20_000
-	var shifts []Shift
 	for _, l := range lags {
 		twoClocks := slices.ContainsFunc(slices.Collect(maps.Values(l.promptest)), func(least int64) bool {
 			return least >= 0 && least < 5*usualLatency && l.greatest > 10*usualLatency
@@ -132,7 +135,7 @@ func (s *solver) devices() ([]Shift, error) {
 			shifts = append(shifts, Shift{cmp.Or(l.track.Device, l.track.String()) + ", against its host,", []*callstack.Track{l.track}, l.greatest})
 		}
 	}
-	return shifts, nil
+	return shifts
 }
 
 // sets are disjoint sets of numbers.

@@ -24,21 +24,14 @@ type wish struct {
 	doubt    int64 // lower wishes are granted first
 }
 
-func (s *solver) processes() ([]Shift, error) {
-	links, err := s.fastestMessages()
-	if err != nil {
-		return nil, err
-	}
-	by := make([]int64, len(s.units))
-	fault, err := s.worstFault(links, by, false)
-	if err != nil || fault == 0 {
-		return nil, err
+func (s *solver) processes() []Shift {
+	links, by := s.fastestMessages(), make([]int64, len(s.units))
+	fault := s.worstFault(links, by, false)
+	if fault == 0 {
+		return nil
 	}
 	connected := newSets(len(by))
-	wishes, err := s.endingTogether(connected)
-	if err != nil {
-		return nil, err
-	}
+	wishes := s.endingTogether(connected)
 	for _, l := range links {
 		connected.join(l.from, l.to)
 		if i, ok := slices.BinarySearchFunc(links, link{from: l.to, to: l.from}, compareLinks); ok && l.from < l.to {
@@ -47,17 +40,17 @@ func (s *solver) processes() ([]Shift, error) {
 		}
 	}
 	grant(wishes, by)
-	if by, err = s.putInOrder(links, by, fault); by == nil {
-		return nil, err
+	if by = s.putInOrder(links, by, fault); by == nil {
+		return nil
 	}
 	for i := range s.units {
 		u := &s.units[i]
 		if u.By = by[i] - by[connected.find(i)]; u.By != 0 && !slices.ContainsFunc(u.Tracks, func(t *callstack.Track) bool { return t.Clock != "" }) {
-			return nil, nil // its source cannot shift it
+			return nil // its source cannot shift it
 		}
 		u.Tracks = slices.DeleteFunc(u.Tracks, func(t *callstack.Track) bool { return t.Clock == "" })
 	}
-	return s.units, nil
+	return s.units
 }
 
 func compareLinks(a, b link) int { return cmp.Or(a.from-b.from, a.to-b.to) }
@@ -70,40 +63,33 @@ func (s *solver) at(t *callstack.Track, time int64) (unit int, moved int64) {
 	return s.unitOf[t.ID], time
 }
 
-func (s *solver) fastestMessages() ([]link, error) {
+func (s *solver) fastestMessages() []link {
 	// After a send that was lost, each receive is paired with a later send than its own.
 	if slices.ContainsFunc(s.run.Diagnostics, func(d trace.Diagnostic) bool { return d.Name == "receive_without_send" }) {
-		return nil, nil
+		return nil
 	}
 	fastest := map[[2]int]link{}
-	for e, err := range s.run.Edges(callstack.EdgeFilter{Kind: callstack.Message}) {
-		if err != nil {
-			return nil, err
-		}
+	for e := range each(s, s.run.Edges(callstack.EdgeFilter{Kind: callstack.Message})) {
 		from, sent := s.at(e.From.Track, e.From.Time)
 		to, received := s.at(e.To.Track, e.To.Time)
 		if known, ok := fastest[[2]int{from, to}]; from != to && (!ok || received-sent < known.latency) {
 			fastest[[2]int{from, to}] = link{from, to, received - sent}
 		}
 	}
-	return slices.SortedFunc(maps.Values(fastest), compareLinks), nil
+	return slices.SortedFunc(maps.Values(fastest), compareLinks)
 }
 
 // eachCollective visits those that hold all their members.
-func (s *solver) eachCollective(visit func(*callstack.Collective)) error {
-	for c, err := range s.run.Collectives(callstack.Filter{}) {
-		if err != nil {
-			return err
-		}
+func (s *solver) eachCollective(visit func(*callstack.Collective)) {
+	for c := range each(s, s.run.Collectives(callstack.Filter{})) {
 		if c.Synchronizes() {
 			visit(&c)
 		}
 	}
-	return nil
 }
 
 // endingTogether wishes each process to leave its collectives when their lowest member does, in the median.
-func (s *solver) endingTogether(connected sets) ([]wish, error) {
+func (s *solver) endingTogether(connected sets) []wish {
 	// Each keeps some that are spread evenly over the run.
 	type samples struct {
 		kept         []int64
@@ -111,7 +97,7 @@ func (s *solver) endingTogether(connected sets) ([]wish, error) {
 	}
 	const most = 64
 	all := map[[2]int]*samples{}
-	err := s.eachCollective(func(c *callstack.Collective) {
+	s.eachCollective(func(c *callstack.Collective) {
 		lowest := slices.MinFunc(c.Members, func(a, b callstack.Participant) int { return s.unitOf[a.Track.ID] - s.unitOf[b.Track.ID] })
 		from, left := s.at(lowest.Track, lowest.Exit)
 		for _, m := range c.Members {
@@ -140,7 +126,7 @@ func (s *solver) endingTogether(connected sets) ([]wish, error) {
 		slices.Sort(p.kept)
 		wishes = append(wishes, wish{pair[0], pair[1], p.kept[len(p.kept)/2], -int64(p.seen)})
 	}
-	return wishes, err
+	return wishes
 }
 
 // grant sets shifts by the surest wishes that do not contradict each other.
@@ -167,25 +153,23 @@ func grant(wishes []wish, by []int64) {
 
 // putInOrder moves processes forwards from where they are wished until no fault is left. Failing
 // that it returns the wished shifts if they at least halve the worst fault, and otherwise nil.
-func (s *solver) putInOrder(links []link, wished []int64, before int64) ([]int64, error) {
+func (s *solver) putInOrder(links []link, wished []int64, before int64) []int64 {
 	const mostPasses = 16
 	by := slices.Clone(wished)
 	for range mostPasses {
-		if fault, err := s.worstFault(links, by, true); err != nil {
-			return nil, err
-		} else if fault == 0 {
-			return by, nil
+		if s.worstFault(links, by, true) == 0 {
+			return by
 		}
 	}
-	if fault, err := s.worstFault(links, wished, false); err != nil || fault > before/2 {
-		return nil, err
+	if s.worstFault(links, wished, false) > before/2 {
+		return nil
 	}
-	return wished, nil
+	return wished
 }
 
 // worstFault returns by how much an effect precedes its cause in another process at most, under some
 // shifts. With mend, it moves the process of each such effect forwards as it goes.
-func (s *solver) worstFault(links []link, by []int64, mend bool) (worst int64, err error) {
+func (s *solver) worstFault(links []link, by []int64, mend bool) (worst int64) {
 	note := func(unit int, fault int64) bool {
 		if worst = max(worst, fault); mend && fault > 0 {
 			by[unit] += fault
@@ -199,7 +183,7 @@ func (s *solver) worstFault(links []link, by []int64, mend bool) (worst int64, e
 			again = note(l.to, by[l.from]-by[l.to]-l.latency) || again
 		}
 	}
-	err = s.eachCollective(func(c *callstack.Collective) {
+	s.eachCollective(func(c *callstack.Collective) {
 		last, latest := -1, int64(math.MinInt64)
 		for _, m := range c.Members {
 			if unit, enter := s.at(m.Track, m.Enter); enter+by[unit] > latest {
@@ -212,5 +196,5 @@ func (s *solver) worstFault(links []link, by []int64, mend bool) (worst int64, e
 			}
 		}
 	})
-	return worst, err
+	return worst
 }
