@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -24,8 +25,8 @@ type handler struct {
 	kernelOf  map[string]*kernel // the first of each host
 	hosts     map[string]bool
 	byName    map[string]*eventClass
-	processes map[threadID]*process
-	threads   map[threadID]*thread
+	processes recent.Memo[threadID, process]
+	threads   recent.Memo[threadID, thread]
 	binaries  binaries
 	extended  bool
 }
@@ -35,7 +36,7 @@ func (t *Trace) handlers(taken map[*eventClass]bool) []trace.Handler {
 	h := &handler{
 		Trace: t, actions: make([]action, t.classes), recent: make([]*thread, len(t.Streams)),
 		kernels: map[*metadata]*kernel{}, kernelOf: map[string]*kernel{}, hosts: map[string]bool{}, byName: map[string]*eventClass{},
-		processes: map[threadID]*process{}, threads: map[threadID]*thread{}, binaries: binaries{}, extended: len(taken) > 0,
+		binaries: binaries{}, extended: len(taken) > 0,
 	}
 	for class := range taken {
 		h.actions[class.number] = ignore

@@ -54,10 +54,7 @@ func (f *threadFinder) pidOf(e *Event) int64 { return f.pid | f.pidAt.read(e.c) 
 
 func (f *threadFinder) process(e *Event) *process {
 	id := threadID{f.host, f.pidOf(e), 0}
-	if f.processes[id] == nil {
-		f.processes[id] = &process{shared: id.pid == 0, names: map[uint64]string{}}
-	}
-	return f.processes[id]
+	return f.processes.Get(id, func() *process { return &process{shared: id.pid == 0, names: map[uint64]string{}} })
 }
 
 // thread returns the thread of an event. If that is not known, it counts the event and returns nil.
@@ -80,12 +77,11 @@ func (f *threadFinder) find(b *trace.Builder, e *Event) *thread {
 		}
 	}
 	id := threadID{f.host, pid, tid}
-	if f.threads[id] == nil {
+	f.recent[e.Stream.number] = f.threads.Get(id, func() *thread {
 		name := cmp.Or(e.Context.Get("procname").String(), e.Stream.Env["procname"], e.Context.Get("name").String())
-		f.threads[id] = &thread{threadID: id, process: f.process(e), track: f.newTrack(b, id, name, ""), open: map[string]int{}}
-	}
-	f.recent[e.Stream.number] = f.threads[id]
-	return f.threads[id]
+		return &thread{threadID: id, process: f.process(e), track: f.newTrack(b, id, name, ""), open: map[string]int{}}
+	})
+	return f.recent[e.Stream.number]
 }
 
 // newTrack makes the track of a thread, under a group or else its process.

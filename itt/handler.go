@@ -33,9 +33,9 @@ type scoped struct {
 
 type process struct {
 	*recording.Process
-	tracks   map[string]*callstack.TrackBuilder
+	tracks   recent.Memo[string, callstack.TrackBuilder]
 	open     map[spanKey][]*span
-	counters map[[2]string]*counter
+	counters recent.Memo[[2]string, counter]
 }
 
 type thread struct {
@@ -58,7 +58,7 @@ func (h *handler) thread(r *recording.Thread) *thread {
 	if *t == nil {
 		p := recording.Slot(&h.processes, r.Process.Index)
 		if *p == nil {
-			*p = &process{r.Process, map[string]*callstack.TrackBuilder{}, map[spanKey][]*span{}, map[[2]string]*counter{}}
+			*p = &process{Process: r.Process, open: map[spanKey][]*span{}}
 		}
 		*t = &thread{Thread: r, h: h, process: *p, events: map[string]startedEvent{}}
 	}
@@ -145,12 +145,7 @@ const (
 )
 
 func (t *thread) shared(name string) *callstack.TrackBuilder {
-	track := t.process.tracks[name]
-	if track == nil {
-		track = t.process.NewTrack(t.h.b, callstack.KindOther, "", name)
-		t.process.tracks[name] = track
-	}
-	return track
+	return t.process.tracks.Get(name, func() *callstack.TrackBuilder { return t.process.NewTrack(t.h.b, callstack.KindOther, "", name) })
 }
 
 func (t *thread) report(name, what string) {

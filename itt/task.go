@@ -119,7 +119,7 @@ func (t *thread) beginRegion(e *RegionBegin) {
 
 func (t *thread) endRegion(e *RegionEnd) {
 	key := spanKey{regionsTrack, e.Domain, e.ID}
-	if t.process.open[key] == nil && t.process.counters[[2]string{e.Domain, "open regions"}] != nil {
+	if t.process.open[key] == nil && t.process.counters.All[[2]string{e.Domain, "open regions"}] != nil {
 		t.unnamedRegions(e.Domain).update(t.h.now, true, int64(-1))
 	} else {
 		t.endSpan(key)
@@ -174,16 +174,12 @@ type counter struct {
 }
 
 func (t *thread) counter(domain, name string) *counter {
-	key := [2]string{domain, name}
-	c := t.process.counters[key]
-	if c == nil {
+	return t.process.counters.Get([2]string{domain, name}, func() *counter {
 		if domain != "" {
 			name = domain + ": " + name
 		}
-		c = &counter{builder: t.shared(countersTrack).Counter(name, "")}
-		t.process.counters[key] = c
-	}
-	return c
+		return &counter{builder: t.shared(countersTrack).Counter(name, "")}
+	})
 }
 
 func (c *counter) update(time int64, add bool, value any) {

@@ -8,12 +8,13 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
 
 func handlers() []trace.Handler {
-	h := &handler{copyNames: map[[3]string]string{}, osCalls: map[string]callstack.Category{}}
+	h := &handler{osCalls: map[string]callstack.Category{}}
 	all := trace.On(h.handle).Named("nsight", 1)
 	all.End = h.writer.Finish
 	return []trace.Handler{all}
@@ -25,7 +26,7 @@ type handler struct {
 	memory    gpu.Memory
 	call      gpu.Call
 	args      gpu.Args
-	copyNames map[[3]string]string
+	copyNames recent.Memo[[3]string, string]
 	osCalls   map[string]callstack.Category
 }
 
@@ -132,18 +133,14 @@ func (h *handler) copy(b *trace.Builder, e *Copy) {
 	if e.Unified {
 		h.call = gpu.Call{Track: h.track(b, place{process: e.Process, device: e.Device, name: unifiedTrack}), Name: "Unified memory " + e.Direction, Category: callstack.Copy}
 	} else {
-		key := [3]string{e.Direction, e.From, e.To}
-		name, ok := h.copyNames[key]
-		if !ok {
-			if name = "Memcpy"; e.Direction != "" {
-				name += " " + e.Direction
-			}
+		name := h.copyNames.Get([3]string{e.Direction, e.From, e.To}, func() *string {
+			name := strings.TrimSpace("Memcpy " + e.Direction)
 			if e.From != "" && e.To != "" {
 				name += " (" + e.From + " -> " + e.To + ")"
 			}
-			h.copyNames[key] = name
-		}
-		h.work(b, &e.Work, name, callstack.Copy)
+			return &name
+		})
+		h.work(b, &e.Work, *name, callstack.Copy)
 	}
 	h.size(e.Bytes)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -17,12 +18,12 @@ const (
 
 // handlers returns the built-in handlers of one source.
 func handlers() []trace.Handler {
-	h := &handler{streams: map[string]*callstack.TrackBuilder{}, places: map[place]*placeCounters{}}
+	h := &handler{places: map[place]*placeCounters{}}
 	return []trace.Handler{trace.On(h.handle).Named("nvbit", handlerVersion)}
 }
 
 type handler struct {
-	streams map[string]*callstack.TrackBuilder
+	streams recent.Memo[string, callstack.TrackBuilder]
 	places  map[place]*placeCounters
 	others  *placeCounters
 	stream  *callstack.TrackBuilder // of the open launch
@@ -67,15 +68,14 @@ func integer(name string, n int64) callstack.Arg {
 }
 
 func (h *handler) enter(b *trace.Builder, l *Launch) {
-	h.stream, h.launch = h.streams[l.Stream], totals{}
-	if h.stream == nil {
+	h.launch = totals{}
+	h.stream = h.streams.Get(l.Stream, func() *callstack.TrackBuilder {
 		name := "Kernels"
 		if l.Stream != "" {
 			name = "Stream " + l.Stream
 		}
-		h.stream = b.Calls.NewTrack(callstack.TrackInfo{Kind: callstack.KindStream, Device: "GPU"}, "GPU", name)
-		h.streams[l.Stream] = h.stream
-	}
+		return b.Calls.NewTrack(callstack.TrackInfo{Kind: callstack.KindStream, Device: "GPU"}, "GPU", name)
+	})
 	args := []callstack.Arg{integer("launch", int64(l.ID))}
 	if l.Grid != [3]int32{} {
 		for i, axis := range []string{"x", "y", "z"} {

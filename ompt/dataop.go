@@ -60,6 +60,6 @@ func (p *process) dataConstruct(typ DataOpType, source, dest int) *construct {
 }
 
 func (p *process) isDevice(number int) bool {
-	d := p.devices[number]
+	d := p.devices.All[number]
 	return d != nil && d.known
 }

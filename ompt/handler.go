@@ -32,7 +32,7 @@ type process struct {
 	*recording.Process
 	tasks   map[ID]*task // explicit tasks that have not finished
 	regions map[ID]*region
-	devices map[int]*device
+	devices recent.Memo[int, device]
 	ops     map[ID]*callstack.OpenCall
 	// hostIsDevice says that the runtime has given the host the number of a device, as AMD's once did.
 	hostIsDevice bool
@@ -63,7 +63,7 @@ func (h *handler) thread(r *recording.Thread) *thread {
 func (h *handler) newThread(r *recording.Thread) *thread {
 	p := recording.Slot(&h.processes, r.Process.Index)
 	if *p == nil {
-		*p = &process{r.Process, map[ID]*task{}, map[ID]*region{}, map[int]*device{}, map[ID]*callstack.OpenCall{}, false}
+		*p = &process{Process: r.Process, tasks: map[ID]*task{}, regions: map[ID]*region{}, ops: map[ID]*callstack.OpenCall{}}
 	}
 	t := &thread{Thread: r, h: h, process: *p, levels: []level{{implicit: new(task)}}}
 	t.current = t.levels[0].implicit

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/recent"
 )
 
 // maxTargets is how many of the latest target constructs a device's record can refer to.
@@ -16,7 +17,7 @@ type device struct {
 	traced bool
 	// known says that its number is no mere name for the host: it was initialised, or given memory.
 	known  bool
-	tracks map[string]*callstack.TrackBuilder
+	tracks recent.Memo[string, callstack.TrackBuilder]
 }
 
 // target is what an operation takes from its target construct.
@@ -36,22 +37,19 @@ type operation struct {
 }
 
 func (p *process) device(number int) *device {
-	d := p.devices[number]
-	if d == nil {
-		d = &device{name: "Device " + strconv.Itoa(number), tracks: map[string]*callstack.TrackBuilder{}}
+	return p.devices.Get(number, func() *device {
 		if number < 0 {
-			d.name = "Device"
+			return &device{name: "Device"}
 		}
-		p.devices[number] = d
-	}
-	return d
+		return &device{name: "Device " + strconv.Itoa(number)}
+	})
 }
 
 func (t *thread) offload(e event) {
 	switch e := e.(type) {
 	case *DeviceInitialize:
 		d := t.process.device(e.Device)
-		if d.traced, d.known = e.Traced, true; e.Type != "" && len(d.tracks) == 0 {
+		if d.traced, d.known = e.Traced, true; e.Type != "" && len(d.tracks.All) == 0 {
 			d.name = "Device " + strconv.Itoa(e.Device) + " (" + e.Type + ")"
 		}
 	case *Target:
@@ -145,10 +143,7 @@ func (t *thread) deviceTrack(d *device, c *construct) *callstack.TrackBuilder {
 	case callstack.Copy:
 		name, kind = "Copies", callstack.KindQueue
 	}
-	if d.tracks[name] == nil {
-		d.tracks[name] = t.process.NewTrack(t.h.b, kind, d.name, d.name, name)
-	}
-	return d.tracks[name]
+	return d.tracks.Get(name, func() *callstack.TrackBuilder { return t.process.NewTrack(t.h.b, kind, d.name, d.name, name) })
 }
 
 func (c *construct) isLaunched() bool {

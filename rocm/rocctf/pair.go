@@ -44,9 +44,9 @@ type edge struct {
 
 type pairer struct {
 	w        *row.Writer
-	scopes   map[*ctf.Stream]*row.Scope
-	named    map[string]*row.Scope
-	edges    map[string]edge
+	scopes   recent.Memo[*ctf.Stream, row.Scope]
+	named    recent.Memo[string, row.Scope]
+	edges    recent.Memo[string, edge]
 	open     map[key][]*row.Row
 	size     int
 	early    map[key]bool // ends at the current time whose beginning, at the same time, may be yet to come
@@ -61,8 +61,7 @@ type pairer struct {
 
 // pair gives w a row for each call, operation, range and counter. It returns the time of the first real event.
 func pair(ctx context.Context, t *ctf.Trace, w *row.Writer) (first int64, _ error) {
-	p := &pairer{w: w, scopes: map[*ctf.Stream]*row.Scope{}, named: map[string]*row.Scope{}, edges: map[string]edge{},
-		open: map[key][]*row.Row{}, early: map[key]bool{}, ranges: map[key]*row.Ranges{}, now: math.MinInt64}
+	p := &pairer{w: w, open: map[key][]*row.Row{}, early: map[key]bool{}, ranges: map[key]*row.Ranges{}, now: math.MinInt64}
 	p.launches.Limit = 1 << 17
 	quiet := *w.Env // the second reading counts what is damaged
 	quiet.Diagnostics, first = nil, math.MinInt64
@@ -115,37 +114,34 @@ func set(r *row.Row, f row.Field, v ctf.Value) {
 }
 
 func (p *pairer) edgeOf(event string) edge {
-	e, known := p.edges[event]
-	if !known {
+	return *p.edges.Get(event, func() *edge {
 		if m := lttngCall.FindStringSubmatch(event); m != nil {
-			e = edge{name: m[2], library: m[1], begins: m[3] == "entry"}
+			return &edge{name: m[2], library: m[1], begins: m[3] == "entry"}
 		} else if m := pluginCall.FindStringSubmatch(event); m != nil {
-			e = edge{m[1], m[2], strings.HasSuffix(m[3], "egin"), m[1] == m[2]+"_op"}
+			return &edge{m[1], m[2], strings.HasSuffix(m[3], "egin"), m[1] == m[2]+"_op"}
 		}
-		p.edges[event] = e
-	}
-	return e
+		return new(edge)
+	})
 }
 
 // scopeOf returns the scope of a stream's ids: the folder of the plugin's process, or LTTng's host.
 func (p *pairer) scopeOf(s *ctf.Stream) *row.Scope {
-	if p.scopes[s] == nil {
+	return p.scopes.Get(s, func() *row.Scope {
 		name, prefix, pid := s.Env["hostname"]+"/"+s.Env["vpid"], "", s.Env["vpid"]
 		if isPlugin(s.Env) {
 			name = filepath.Dir(s.Path)
 			prefix = filepath.Base(name)
 			pid, _ = strings.CutPrefix(prefix, "trace-")
 		}
-		if p.named[name] == nil {
-			p.named[name] = p.w.NewScope(prefix)
-			p.named[name].Host = s.Env["hostname"]
+		return p.named.Get(name, func() *row.Scope {
+			scope := p.w.NewScope(prefix)
+			scope.Host = s.Env["hostname"]
 			if n, err := strconv.ParseInt(pid, 10, 64); err == nil {
-				p.named[name].PID = rocm.Some(n)
+				scope.PID = rocm.Some(n)
 			}
-		}
-		p.scopes[s] = p.named[name]
-	}
-	return p.scopes[s]
+			return scope
+		})
+	})
 }
 
 // takeEdge pairs an end with the innermost call of its key, or with the earliest operation.
