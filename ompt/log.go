@@ -77,15 +77,14 @@ func logFormat() trace.Format {
 func logSource(f *trace.File) trace.Source {
 	handlers := func() []trace.Handler { return recording.Handlers(family) }
 	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
-		l := logReader{file: f, env: env, sorter: trace.NewSorter(env)}
+		l := logReader{file: f, env: env, sorter: trace.NewSorter(env), process: recording.Process{Rank: -1, Path: []string{"Process"}}}
 		l.devices.Limit = maxTargets
 		defer l.sorter.Close()
 		if err := l.sort(ctx); err != nil {
 			return err
 		}
-		events := logEvents{process: &recording.Process{Rank: -1, Path: []string{"Process"}}}
 		for r, err := range l.sorter.All(ctx) {
-			if err != nil || !yield(events.decode(r)) {
+			if err != nil || !yield(l.decode(r)) {
 				return err
 			}
 		}
@@ -121,6 +120,11 @@ type logReader struct {
 	pending logRecord
 	records int
 	devices recent.Map[uint64, uint64] // by target, plus 1
+
+	// What the events of the sorted records refer to.
+	process   recording.Process
+	threads   recent.Memo[uint64, recording.Thread]
+	locations recent.Memo[uint64, Location]
 }
 
 func (l *logReader) sort(ctx context.Context) error {
@@ -239,20 +243,14 @@ func (l *logReader) finish() error {
 	return l.sorter.Add(int64(v["time"]), int64(v["end_time"]), payload)
 }
 
-// logEvents makes events of sorted records.
-type logEvents struct {
-	process   *recording.Process
-	threads   recent.Memo[uint64, recording.Thread]
-	locations recent.Memo[uint64, Location]
-}
-
-func (l *logEvents) decode(r trace.Record) *BufferRecord {
+// decode makes the event of a sorted record.
+func (l *logReader) decode(r trace.Record) *BufferRecord {
 	v, at := make(map[string]uint64, len(logKeys)), 0
 	for _, key := range logKeys {
 		v[key], at = varint.At(r.Payload, at)
 	}
 	thread := l.threads.Get(v["thread_id"], func() *recording.Thread {
-		return &recording.Thread{Process: l.process, Index: len(l.threads.All), TID: int(v["thread_id"])}
+		return &recording.Thread{Process: &l.process, Index: len(l.threads.All), TID: int(v["thread_id"])}
 	})
 	thread.Time, l.process.Last = r.Start, max(l.process.Last, r.End)
 	var code *Location
