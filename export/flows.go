@@ -59,11 +59,6 @@ func sortFlows(ctx context.Context, run *trace.Run, f callstack.Filter, w timeli
 	}
 	var flow int64
 	var payload []byte
-	add := func(c *callstack.Call, fields ...int64) error {
-		payload = varint.AppendInts(varint.AppendInts(payload[:0], int64(c.ID)), fields...)
-		key := flowKey(c)
-		return sorter.Add(key[:], payload)
-	}
 	err = extract.Each(ctx, run.Edges(callstack.EdgeFilter{From: f.From, To: f.To, Tracks: f.Tracks}), func(e *callstack.Edge) error {
 		if e.From.Call == 0 || e.To.Call == 0 || !wanted(e.From.Track) || !wanted(e.To.Track) {
 			return nil
@@ -83,14 +78,21 @@ func sortFlows(ctx context.Context, run *trace.Run, f callstack.Filter, w timeli
 			return err
 		}
 		flow++
-		bytes, role := int64(-1), int64(0)
+		bytes, reversed := int64(-1), int64(0)
 		if e.HasBytes {
 			bytes = e.Bytes
 		}
 		if !start.before(end) {
-			start, end, role = end, start, reversedEnd
+			start, end, reversed = end, start, 1
 		}
-		return cmp.Or(add(start.call, flow, int64(e.Kind), start.time, bytes, role), add(end.call, flow, int64(e.Kind), end.time, bytes, role|incomingEnd))
+		for incoming, at := range []spot{start, end} {
+			key := flowKey(at.call)
+			payload = varint.AppendInts(payload[:0], int64(at.call.ID), flow, int64(e.Kind), at.time, bytes, int64(incoming), reversed)
+			if err := sorter.Add(key[:], payload); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -102,19 +104,13 @@ func sortFlows(ctx context.Context, run *trace.Run, f callstack.Filter, w timeli
 	return &flows{sorted, sorted.Next(), map[callstack.CallID][]flowEnd{}}, nil
 }
 
-// The bits of a stored end's role.
-const (
-	incomingEnd = 1 << iota
-	reversedEnd
-)
-
 // of returns the ends in c. Calls must be asked about in order.
 func (fs *flows) of(c *callstack.Call) ([]flowEnd, error) {
 	for key := flowKey(c); fs.more && slices.Compare(fs.sorted.Key(), key[:]) <= 0; fs.more = fs.sorted.Next() {
-		var n [6]int64
+		var n [7]int64
 		varint.Ints(fs.sorted.Payload(), n[:])
 		id := callstack.CallID(n[0])
-		fs.due[id] = append(fs.due[id], flowEnd{n[1], callstack.EdgeKind(n[2]), n[3], n[4], n[5]&incomingEnd != 0, n[5]&reversedEnd != 0})
+		fs.due[id] = append(fs.due[id], flowEnd{n[1], callstack.EdgeKind(n[2]), n[3], n[4], n[5] != 0, n[6] != 0})
 	}
 	ends := fs.due[c.ID]
 	delete(fs.due, c.ID)
