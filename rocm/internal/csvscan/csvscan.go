@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/stateline-go/stateline/internal/parallel"
 )
@@ -55,17 +56,9 @@ func filler(r io.Reader, separator byte) func(*block) bool {
 	return func(b *block) bool {
 		// Doubling keeps a long record from being scanned over and over.
 		size := max(blockSize, min(2*len(rest), MaxRecord+1))
-		if cap(b.data) < size {
-			b.data = make([]byte, size)
-		}
-		n := copy(b.data[:size], rest)
-		b.line, b.err = line, nil
-		for n < size && b.err == nil {
-			var more int
-			more, b.err = r.Read(b.data[n:size])
-			n += more
-		}
-		b.data = b.data[:n]
+		data := bytes.NewBuffer(append(slices.Grow(b.data[:0], size+bytes.MinRead), rest...))
+		_, b.err = io.CopyN(data, r, int64(size-len(rest)))
+		b.data, b.line = data.Bytes(), line
 		used := b.split(separator, b.err == io.EOF || b.err == io.ErrUnexpectedEOF)
 		line += bytes.Count(b.data[:used], []byte{'\n'})
 		if rest = append(rest[:0], b.data[used:]...); len(rest) > MaxRecord {
