@@ -152,14 +152,7 @@ func (o *Options) execute(ctx context.Context, args []string, stdout, stderr io.
 		}
 	}
 	started := false // any error before a command starts is one of usage
-	for _, cmd := range root.Commands() {
-		if run := cmd.RunE; run != nil {
-			cmd.RunE = func(cmd *cobra.Command, args []string) error {
-				started = true
-				return run(cmd, args)
-			}
-		}
-	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
