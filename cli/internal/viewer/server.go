@@ -21,6 +21,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/stateline-go/stateline/analysis"
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/statesystem"
@@ -72,7 +74,7 @@ func New(run *trace.Run, access Access, tempDir string) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	quick, slow, whole := make(turnstile, quickRequests), make(turnstile, slowRequests), make(turnstile, 1)
+	quick, slow, whole := semaphore.NewWeighted(quickRequests), semaphore.NewWeighted(slowRequests), semaphore.NewWeighted(1)
 	mux := http.NewServeMux()
 	mux.Handle("POST /api/run", endpoint(quick, func(context.Context, struct{}) (runAnswer, error) { return described, nil }))
 	mux.Handle("POST /api/overview", endpoint(quick, s.drawOverview))
@@ -104,9 +106,6 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(data) // it fails only if the browser has gone
 }
 
-// A turnstile lets as many requests work at once as it has room for.
-type turnstile chan struct{}
-
 // packed is an answer that is sent as it is, and not as JSON.
 type packed []byte
 
@@ -116,8 +115,8 @@ func badRequest(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errRequest, fmt.Sprintf(format, args...))
 }
 
-// endpoint serves a query. Its context ends when the browser gives up on it.
-func endpoint[Query, Answer any](gate turnstile, answer func(context.Context, Query) (Answer, error)) http.HandlerFunc {
+// endpoint serves a query, once the gate has room for it. Its context ends when the browser gives up on it.
+func endpoint[Query, Answer any](gate *semaphore.Weighted, answer func(context.Context, Query) (Answer, error)) http.HandlerFunc {
 	work := func(w http.ResponseWriter, r *http.Request) (a Answer, _ error) {
 		var q Query
 		// The server watches for a closed connection only once the body is read to its end.
@@ -127,13 +126,11 @@ func endpoint[Query, Answer any](gate turnstile, answer func(context.Context, Qu
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
-		select {
-		case gate <- struct{}{}:
-			defer func() { <-gate }()
-			return answer(ctx, q)
-		case <-ctx.Done():
-			return a, ctx.Err()
+		if err := gate.Acquire(ctx, 1); err != nil {
+			return a, err
 		}
+		defer gate.Release(1)
+		return answer(ctx, q)
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		a, err := work(w, r)

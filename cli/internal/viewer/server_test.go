@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/statesystem"
@@ -295,7 +296,7 @@ func TestAccess(t *testing.T) {
 
 func TestAbandonedRequestStopsAndFreesItsTurn(t *testing.T) {
 	started := make(chan struct{})
-	server := httptest.NewServer(endpoint(make(turnstile, 1), func(ctx context.Context, endless bool) (string, error) {
+	server := httptest.NewServer(endpoint(semaphore.NewWeighted(1), func(ctx context.Context, endless bool) (string, error) {
 		if endless {
 			close(started)
 			<-ctx.Done()
