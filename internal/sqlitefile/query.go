@@ -31,11 +31,7 @@ func (db *DB) Wrap(err error) error {
 }
 
 // Fail ends the reading, unless err is nil.
-func (db *DB) Fail(err error) {
-	if db.err == nil {
-		db.err = err
-	}
-}
+func (db *DB) Fail(err error) { db.err = cmp.Or(db.err, err) }
 
 // Err returns the first failure.
 func (db *DB) Err() error { return db.err }

@@ -108,11 +108,7 @@ func (w *Writer) Errorf(format string, args ...any) error {
 }
 
 // Fail makes the source fail, unless err is nil.
-func (w *Writer) Fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-}
+func (w *Writer) Fail(err error) { w.err = cmp.Or(w.err, err) }
 
 // Err returns the first failure.
 func (w *Writer) Err() error { return w.err }
