@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/stateline-go/stateline/internal/recent"
 )
 
 // A field is a class at one place in a packet or an event.
@@ -26,20 +28,14 @@ type field struct {
 // classes may have the same, but only one of them is decoded at a time.
 type place struct {
 	parent   *place
-	children map[string]*place
+	children recent.Memo[string, place]
 	field    *field // the latest one here
 	root     *field // of that field's scope
 	slot     int    // for its value, if a later field needs it
 }
 
 func (p *place) child(name string) *place {
-	if p.children == nil {
-		p.children = map[string]*place{}
-	}
-	if p.children[name] == nil {
-		p.children[name] = &place{parent: p}
-	}
-	return p.children[name]
+	return p.children.Get(name, func() *place { return &place{parent: p} })
 }
 
 type compiler struct {
@@ -240,7 +236,7 @@ func (c *compiler) resolve(f *field) *field {
 	for _, p := range c.starts(f) {
 		for _, name := range f.ref.path {
 			if p != nil {
-				p = p.children[name]
+				p = p.children.All[name]
 			}
 		}
 		if p == nil || p.field == nil || !slices.Contains(c.roots[:], p.root) {

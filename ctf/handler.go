@@ -55,7 +55,7 @@ func (h *handler) begin(b *trace.Builder) error {
 		}
 		if f.env["domain"] == "kernel" {
 			id := cmp.Or(string(f.uuid), f.path)
-			kernels[id] = cmp.Or(kernels[id], &kernel{host: f.host()})
+			kernels[id] = cmp.Or(kernels[id], &kernel{handler: h, host: f.host()})
 			h.kernels[f.metadata], h.kernelOf[f.host()] = kernels[id], cmp.Or(h.kernelOf[f.host()], kernels[id])
 		}
 		if f.env["tracer_name"] == "otf2" {
@@ -102,7 +102,7 @@ func (h *handler) choose(e *Event) action {
 		return h.mapping(e, name)
 	}
 	if k := h.kernels[m]; k != nil {
-		if act := k.action(h, e); act != nil {
+		if act := k.action(e); act != nil {
 			return act
 		}
 	}

@@ -2,16 +2,17 @@ package ctf
 
 import (
 	"encoding/binary"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/stateline-go/stateline/trace"
 )
 
-// shortFiles says which stream files lack whole packets at their ends, which the packets
+// countShortFiles counts the stream files that lack whole packets at their ends, which the packets
 // that are left cannot show. LTTng's index tells how long each was. Without that, only
 // an empty file is noticed.
-func (f *folder) shortFiles() (messages []string) {
+func (f *folder) countShortFiles(notes *trace.Diagnostics) {
 	indexed := map[string]bool{}
 	entries, _ := os.ReadDir(filepath.Join(f.path, "index")) // most tracers write none
 	for _, entry := range entries {
@@ -19,17 +20,16 @@ func (f *folder) shortFiles() (messages []string) {
 		var want int64
 		want, indexed[path] = indexedSize(filepath.Join(f.path, "index", entry.Name()))
 		if info, err := os.Stat(path); err != nil && want > 0 {
-			messages = append(messages, fmt.Sprintf("%s: the file is missing, and its index lists %d bytes", path, want))
+			notes.Count(shortFile, "%s: the file is missing, and its index lists %d bytes", path, want)
 		} else if err == nil && info.Size() < want {
-			messages = append(messages, fmt.Sprintf("%s: the file has %d bytes, and its index lists %d", path, info.Size(), want))
+			notes.Count(shortFile, "%s: the file has %d bytes, and its index lists %d", path, info.Size(), want)
 		}
 	}
 	for _, file := range f.files {
 		if file.size == 0 && !indexed[file.path] {
-			messages = append(messages, file.path+": the file is empty")
+			notes.Count(shortFile, "%s: the file is empty", file.path)
 		}
 	}
-	return messages
 }
 
 // indexedSize returns where the last packet in an index ends. An index is big-endian: a magic

@@ -12,15 +12,15 @@ import (
 // This file finds the CPU and the threads that a kernel's event is about, and makes their attributes.
 
 // action returns the action for an event of the kernel's, or nil if it changes no state.
-func (k *kernel) action(h *handler, e *Event) action {
-	change := k.change(e.Name, h.arguments(e))
+func (k *kernel) action(e *Event) action {
+	change := k.change(e.Name, k.arguments(e))
 	if change == nil {
 		return nil
 	}
 	perfCPU := e.Payload.probe("perf_cpu")
 	return func(b *trace.Builder, e *Event) error {
 		if k.b == nil {
-			k.begin(h, b)
+			k.begin(b)
 		}
 		n := e.CPU
 		if perfCPU.field != nil {
@@ -39,8 +39,8 @@ func (k *kernel) action(h *handler, e *Event) action {
 }
 
 // begin chooses where the attributes go: at the top, or under Hosts if the run has other kernels.
-func (k *kernel) begin(h *handler, b *trace.Builder) {
-	k.handler, k.b, k.cpus, k.tasks = h, b, map[int]*cpu{}, map[[2]int64]*task{}
+func (k *kernel) begin(b *trace.Builder) {
+	k.b, k.cpus, k.tasks = b, map[int]*cpu{}, map[[2]int64]*task{}
 	taken := func() bool {
 		_, found := b.State.Find(append(k.root, "CPUs")...)
 		return found

@@ -139,9 +139,7 @@ func (t *Trace) each(ctx context.Context, env *trace.Env, yield func(trace.Event
 		env.Diagnostics.Keep(duplicateFile, "%s", message)
 	}
 	for _, f := range t.folders {
-		for _, message := range f.shortFiles() {
-			env.Diagnostics.Count(shortFile, "%s", message)
-		}
+		f.countShortFiles(env.Diagnostics)
 	}
 	var size int64
 	cursors, order := make([]*cursor, len(t.Streams)), tournament.New(len(t.Streams))
