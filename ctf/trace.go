@@ -1,6 +1,7 @@
 package ctf
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/internal/tournament"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -86,7 +88,7 @@ func (t *Trace) clockless() bool {
 // An error, which is the last thing yielded, means that a file could not be read.
 func (t *Trace) Events(ctx context.Context, env *trace.Env) iter.Seq2[*Event, error] {
 	return func(yield func(*Event, error) bool) {
-		if err := t.each(ctx, env, func(e trace.Event, _ error) bool { return yield(e.(*Event), nil) }); err != nil {
+		if err := t.each(ctx, cmp.Or(env, trace.NewEnv()), func(e trace.Event, _ error) bool { return yield(e.(*Event), nil) }); err != nil {
 			yield(nil, err)
 		}
 	}
@@ -106,13 +108,7 @@ func (t *Trace) Source(extensions ...Extension) trace.Source {
 	taken := map[*eventClass]bool{}
 	source := trace.Source{Name: t.Path, Format: formatName, Clockless: t.clockless(),
 		Handlers: func() []trace.Handler { return t.handlers(taken) },
-		Events: func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-			return func(yield func(trace.Event, error) bool) {
-				if err := t.each(ctx, env, yield); err != nil {
-					yield(nil, err)
-				}
-			}
-		},
+		Events:   producer.Events(t.each),
 	}
 	for _, x := range extensions {
 		before := len(taken)
@@ -132,9 +128,6 @@ func (t *Trace) Source(extensions ...Extension) trace.Source {
 
 // each merges the streams: it gives each a cursor, and always takes the earliest of their events.
 func (t *Trace) each(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
-	if env == nil {
-		env = trace.NewEnv()
-	}
 	for _, message := range t.copies {
 		env.Diagnostics.Keep(duplicateFile, "%s", message)
 	}

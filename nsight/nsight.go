@@ -42,7 +42,7 @@ func recognise(db *sqlitefile.DB, c *trace.Candidate) bool {
 	if !db.Has("StringIds") {
 		return false
 	}
-	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
 		return read(ctx, env, c.Files[0], yield)
 	})
 	c.Source = trace.Source{Name: db.Path, Format: formatName, Handlers: handlers, Events: events}

@@ -49,7 +49,7 @@ type reader struct {
 //  1. Read what it says of processes, threads and devices.
 //  2. Pack each row of each table of events into a few bytes, and sort them.
 //  3. Close the database, and decode the rows in time order.
-func read(ctx context.Context, env *trace.Env, f *trace.File, yield func(trace.Event) bool) error {
+func read(ctx context.Context, env *trace.Env, f *trace.File, yield func(trace.Event, error) bool) error {
 	memory, forSort := cmp.Or(max(env.Memory, 0), trace.DefaultMemory), *env
 	forSort.Memory = max(memory/4*3, 1)
 	r := &reader{system: newSystem(env), env: env, path: f.Path, sorter: trace.NewSorter(&forSort)}
@@ -67,7 +67,7 @@ func read(ctx context.Context, env *trace.Env, f *trace.File, yield func(trace.E
 	for b := range parallel.Ahead(env.Workers, 3, func(b *batch, send func(*batch) *batch) { r.merge(ctx, b, send) }) {
 		for i := range b.count {
 			rec := &b.records[i]
-			if event := rec.table.decode(r, rec); event != nil && !yield(event) {
+			if event := rec.table.decode(r, rec); event != nil && !yield(event, nil) {
 				return nil
 			}
 		}

@@ -79,7 +79,10 @@ func findBinary(ctx context.Context, _ *trace.Env, files []*trace.File) []trace.
 
 // newSource wraps a reader, which must return nil once yield has returned false.
 func newSource(name, format string, read func(context.Context, *trace.Env, func(trace.Event) bool) error) trace.Source {
-	return trace.Source{Name: name, Format: format, Clockless: true, Handlers: handlers, Events: producer.Events(read)}
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
+		return read(ctx, env, func(e trace.Event) bool { return yield(e, nil) })
+	})
+	return trace.Source{Name: name, Format: format, Clockless: true, Handlers: handlers, Events: events}
 }
 
 func withoutCompression(path string) string {

@@ -76,7 +76,7 @@ func logFormat() trace.Format {
 
 func logSource(f *trace.File) trace.Source {
 	handlers := func() []trace.Handler { return recording.Handlers(family) }
-	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
 		l := logReader{file: f, env: env, sorter: trace.NewSorter(env), process: recording.Process{Rank: -1, Path: []string{"Process"}}}
 		l.devices.Limit = maxTargets
 		defer l.sorter.Close()
@@ -84,7 +84,7 @@ func logSource(f *trace.File) trace.Source {
 			return err
 		}
 		for r, err := range l.sorter.All(ctx) {
-			if err != nil || !yield(l.decode(r)) {
+			if err != nil || !yield(l.decode(r), nil) {
 				return err
 			}
 		}

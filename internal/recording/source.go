@@ -3,9 +3,9 @@ package recording
 import (
 	"cmp"
 	"context"
-	"iter"
 	"path/filepath"
 
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -50,17 +50,13 @@ func newSource(paths []string, families ...Family) trace.Source {
 	}
 	s := source{paths, families}
 	return trace.Source{
-		Name: name, Format: formatName, Events: s.events,
+		Name: name, Format: formatName, Events: producer.Events(s.events),
 		Handlers: func() []trace.Handler { return Handlers(families...) },
 	}.InParallel(trace.Parallel{First: s.first, Build: s.build})
 }
 
-func (s source) events(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-	return func(yield func(trace.Event, error) bool) {
-		if err := s.read(ctx, env, func(_ *Record, event trace.Event) bool { return yield(event, nil) }); err != nil {
-			yield(nil, err)
-		}
-	}
+func (s source) events(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
+	return s.read(ctx, env, func(_ *Record, event trace.Event) bool { return yield(event, nil) })
 }
 
 func (s source) first(ctx context.Context, env *trace.Env) (time int64, some bool, err error) {

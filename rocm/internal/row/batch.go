@@ -44,10 +44,10 @@ func (s *slots[T]) next() *T {
 
 // events yields the rows as events in time order. Another goroutine merges and
 // decodes them, so that the caller's is left to the handlers.
-func (w *Writer) events(ctx context.Context, yield func(trace.Event) bool) error {
+func (w *Writer) events(ctx context.Context, yield func(trace.Event, error) bool) error {
 	for b := range parallel.Ahead(w.Env.Workers, batches, func(b *batch, send func(*batch) *batch) { w.fill(ctx, b, send) }) {
 		for _, event := range b.events {
-			if !yield(event) {
+			if !yield(event, nil) {
 				return nil
 			}
 		}

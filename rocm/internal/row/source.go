@@ -15,7 +15,7 @@ type Reader func(ctx context.Context, w *Writer) error
 
 // NewSource returns the source that yields read's rows as events.
 func NewSource(name, format string, read Reader) trace.Source {
-	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+	events := producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
 		w := newWriter(env)
 		defer w.sorter.Close()
 		w.Place = Path(name)
