@@ -31,11 +31,9 @@ func Open(ctx context.Context, paths ...string) ([]trace.Source, error) {
 	return discover.Sources(ctx, []trace.Format{Format()}, paths)
 }
 
-func find(ctx context.Context, env *trace.Env, files []*trace.File) (found []trace.Candidate) {
-	for _, c := range sqlitefile.Find(ctx, env, files, recognise) {
-		found = append(found, *c)
-	}
-	return append(found, refuseReports(files, found)...)
+func find(ctx context.Context, env *trace.Env, files []*trace.File) []trace.Candidate {
+	exports := sqlitefile.Find(ctx, env, files, recognise)
+	return append(exports, refuseReports(files, exports)...)
 }
 
 func recognise(db *sqlitefile.DB, c *trace.Candidate) bool {

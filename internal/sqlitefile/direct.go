@@ -65,10 +65,7 @@ type plan struct {
 	width  int
 }
 
-var (
-	plainColumn = regexp.MustCompile(`^(\w+)\.(\w+)$`)
-	realType    = regexp.MustCompile(`(?i)REAL|FLOA|DOUB`) //nolint:misspell // as SQLite matches it
-)
+var realType = regexp.MustCompile(`(?i)REAL|FLOA|DOUB`) //nolint:misspell // as SQLite matches it
 
 // plan returns nil for a selection that takes SQLite.
 func (db *DB) plan(sel *Selection) *plan {
@@ -116,8 +113,8 @@ func (db *DB) plan(sel *Selection) *plan {
 
 // column returns the index of a column such as "x.start", or -1 if it is not this table's.
 func (t *part) column(name string) int {
-	if m := plainColumn.FindStringSubmatch(name); m != nil && m[1] == t.alias {
-		return slices.Index(t.columns, m[2])
+	if column, ok := strings.CutPrefix(name, t.alias+"."); ok {
+		return slices.Index(t.columns, column)
 	}
 	return -1
 }

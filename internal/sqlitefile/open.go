@@ -56,7 +56,7 @@ type DB struct {
 // Find offers each SQLite database among files to recognise, which returns false to leave it
 // to other formats. It returns a candidate for each of the rest, with its logs as side files,
 // and for each that cannot be opened.
-func Find(ctx context.Context, env *trace.Env, files []*trace.File, recognise func(*DB, *trace.Candidate) bool) (found []*trace.Candidate) {
+func Find(ctx context.Context, env *trace.Env, files []*trace.File, recognise func(*DB, *trace.Candidate) bool) (found []trace.Candidate) {
 	byPath := map[string]*trace.File{}
 	for _, f := range files {
 		byPath[f.Path] = f
@@ -75,7 +75,7 @@ func Find(ctx context.Context, env *trace.Env, files []*trace.File, recognise fu
 		}
 		c.Err = With(ctx, &quiet, f, func(db *DB) { ours = recognise(db, c) })
 		if ours || c.Err != nil {
-			found = append(found, c)
+			found = append(found, *c)
 		}
 	}
 	return found

@@ -65,7 +65,7 @@ func find(ctx context.Context, env *trace.Env, files []*trace.File) []trace.Cand
 		return true
 	}) {
 		if c.Source.Events == nil {
-			all = append(all, &found{Candidate: c})
+			all = append(all, &found{Candidate: &c})
 		}
 	}
 	return withoutDuplicates(env, all, files)
