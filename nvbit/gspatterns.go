@@ -3,7 +3,6 @@ package nvbit
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
 )
 
@@ -53,7 +52,7 @@ type gsInstruction struct {
 
 	lanes    int64
 	previous uint64
-	bins     [(2*gsMaxStride + 3 + 63) / 64]uint64 // a bit per bin in use
+	bins     []int32 // in use, until they are more than gsManyBins
 	long     int64
 }
 
@@ -121,7 +120,9 @@ func (in *gsInstruction) bin(address uint64) {
 	if in.lanes > 0 {
 		const last = 2*gsMaxStride + 2
 		bin := min(max(int32(address-in.previous+gsMaxStride+1), 0), last)
-		in.bins[bin/64] |= 1 << (bin % 64)
+		if len(in.bins) <= gsManyBins && !slices.Contains(in.bins, bin) {
+			in.bins = append(in.bins, bin)
+		}
 		if bin%last == 0 {
 			in.long++
 		}
@@ -144,11 +145,7 @@ func (side *gsSide) score() {
 }
 
 func (in *gsInstruction) selected() bool {
-	used := 0
-	for _, word := range in.bins {
-		used += bits.OnesCount64(word)
-	}
-	return used > gsManyBins || 2*in.long > in.lanes && in.lanes > gsLongEnough
+	return len(in.bins) > gsManyBins || 2*in.long > in.lanes && in.lanes > gsLongEnough
 }
 
 func (s *gsSelector) finish() {
