@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -129,14 +128,6 @@ func setAside(path string) error {
 	return os.Rename(path, earlier)
 }
 
-// begin makes the folder of parts, under the output's name or beside an earlier recording.
-func (out *output) begin() error {
-	if vacate(out.path) {
-		return out.makeParts(out.path)
-	}
-	return out.makeParts(out.path + ".new-" + rand.Text()[:6])
-}
-
 // beginInPlace makes the folder of parts under the output's name.
 func (out *output) beginInPlace() error {
 	err := fs.ErrExist
@@ -160,7 +151,7 @@ func (out *output) makeParts(path string) error {
 	return errors.Join(out.permissions.Give(folder), folder.Close())
 }
 
-// abandon undoes begin, when nothing was recorded.
+// abandon undoes makeParts, when nothing was recorded.
 func (out *output) abandon() error {
 	if err := replaceable(out.parts); err != nil {
 		return err

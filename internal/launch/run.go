@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -57,7 +58,11 @@ func (o *Options) begin() (out *output, err error) {
 	if out, err = claim(o.Output); err != nil {
 		return nil, err
 	}
-	if err := out.begin(); err != nil {
+	parts := out.path
+	if !vacate(out.path) { // an earlier recording stays, and the folder goes beside it
+		parts += ".new-" + rand.Text()[:6]
+	}
+	if err := out.makeParts(parts); err != nil {
 		out.release()
 		return nil, err
 	}
