@@ -55,7 +55,7 @@ nothing is served.`,
 				return err
 			}
 			c.tell("Open this address in a browser. Ctrl-C stops the viewer.")
-			if access.Public() {
+			if access.Public {
 				c.Warn("other machines can connect, and the token travels unencrypted. An SSH tunnel to loopback is safer.")
 			}
 			return serve(cmd.Context(), listener, handler)

@@ -16,8 +16,8 @@ import (
 // Access says who may use a viewer. The zero Access admits requests for a loopback
 // host, on any port so that one can be forwarded.
 type Access struct {
+	Public bool   // other machines can connect
 	token  string // if set, the first element of every path
-	public bool   // other machines can connect
 	name   string // of the host in the address
 	port   string
 }
@@ -26,8 +26,8 @@ type Access struct {
 // is bound to bound. It has a token if that is not a loopback address, or if token
 // is set.
 func NewAccess(listen string, bound netip.AddrPort, token bool) Access {
-	a := Access{public: !bound.Addr().IsLoopback(), name: hostOf(listen), port: strconv.Itoa(int(bound.Port()))}
-	if a.public || token {
+	a := Access{Public: !bound.Addr().IsLoopback(), name: hostOf(listen), port: strconv.Itoa(int(bound.Port()))}
+	if a.Public || token {
 		a.token = rand.Text()
 	}
 	if a.name == "" || bound.Addr().IsUnspecified() {
@@ -36,9 +36,6 @@ func NewAccess(listen string, bound netip.AddrPort, token bool) Access {
 	}
 	return a
 }
-
-// Public reports whether other machines can connect.
-func (a Access) Public() bool { return a.public }
 
 // URL returns the address of the page, with the token if there is one.
 func (a Access) URL() string {
@@ -55,7 +52,7 @@ func hostOf(address string) string { return strings.ToLower((&url.URL{Host: addr
 // have the browser treat this server as its own.
 func (a Access) admitsHost(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsLoopback() || a.public
+		return ip.IsLoopback() || a.Public
 	}
 	return host == "localhost" || host != "" && host == a.name
 }
