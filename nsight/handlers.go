@@ -14,7 +14,7 @@ import (
 )
 
 func handlers() []trace.Handler {
-	h := &handler{osCalls: map[string]callstack.Category{}}
+	h := &handler{osCalls: recent.Map[string, callstack.Category]{Limit: 1 << 10}}
 	all := trace.On(h.handle).Named("nsight", 1)
 	all.End = h.writer.Finish
 	return []trace.Handler{all}
@@ -27,7 +27,7 @@ type handler struct {
 	call      gpu.Call
 	args      gpu.Args
 	copyNames recent.Memo[[3]string, string]
-	osCalls   map[string]callstack.Category
+	osCalls   recent.Map[string, callstack.Category]
 }
 
 func (h *handler) handle(b *trace.Builder, event trace.Event) error {
@@ -178,17 +178,15 @@ var (
 )
 
 func (h *handler) osCall(b *trace.Builder, e *OSCall) {
-	category, ok := h.osCalls[e.Name]
-	if !ok {
+	category := h.osCalls.Get(e.Name)
+	if category == 0 {
 		switch category = callstack.Other; {
 		case osWaits.MatchString(e.Name):
 			category = callstack.Sync
 		case osIO.MatchString(e.Name):
 			category = callstack.IO
 		}
-		if len(h.osCalls) < 1<<10 {
-			h.osCalls[e.Name] = category
-		}
+		h.osCalls.Set(e.Name, category)
 	}
 	if h.host(b, &e.Host, category); category == callstack.Sync {
 		h.call.Roles = callstack.Waits
