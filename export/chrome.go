@@ -13,6 +13,7 @@ import (
 	"github.com/stateline-go/stateline/export/internal/extract"
 	"github.com/stateline-go/stateline/internal/mark"
 	"github.com/stateline-go/stateline/internal/output"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -21,7 +22,7 @@ import (
 // exact times, also where they reach outside the window. Each lane is a thread,
 // and an edge is a flow if both its calls are selected.
 func Chrome(ctx context.Context, w io.Writer, run *trace.Run, o Options) error {
-	c := &chromeWriter{out: bufio.NewWriterSize(w, bufferSize), run: run, pids: map[string]int{}}
+	c := &chromeWriter{out: bufio.NewWriterSize(w, bufferSize), run: run}
 	_, _ = c.out.WriteString(mark.ChromeStart + `"displayTimeUnit":"ns","traceEvents":[`) // a failed write sticks
 	if err := writeTimeline(ctx, c, c.out, run, &o); err != nil {
 		return err
@@ -31,11 +32,11 @@ func Chrome(ctx context.Context, w io.Writer, run *trace.Run, o Options) error {
 }
 
 type chromeWriter struct {
-	out     *bufio.Writer
-	run     *trace.Run
-	pids    map[string]int // by name
-	places  []string       // of each row and counter: the members that its events share
-	started bool
+	out       *bufio.Writer
+	run       *trace.Run
+	processes recent.Memo[string, string] // the pid member of each, by name
+	places    []string                    // of each row and counter: the members that its events share
+	started   bool
 }
 
 // event starts an event in the buffer's free space. Pass it on to emit.
@@ -62,17 +63,12 @@ func (c *chromeWriter) name(what, place, name, note string, order int) {
 
 // process returns the pid member for what lies above a track.
 func (c *chromeWriter) process(path []string) string {
-	key := statesystem.JoinPath(path)
-	pid, known := c.pids[key]
-	if !known {
-		pid = len(c.pids) + 1
-		c.pids[key] = pid
-	}
-	place := `"pid":` + strconv.Itoa(pid)
-	if !known {
+	return *c.processes.Get(statesystem.JoinPath(path), func() *string {
+		pid := len(c.processes.All) + 1
+		place := `"pid":` + strconv.Itoa(pid)
 		c.name("process", place, cmp.Or(strings.Join(path, " / "), "Run"), "", pid)
-	}
-	return place
+		return &place
+	})
 }
 
 func (c *chromeWriter) add(place string) uint64 {
