@@ -1,6 +1,7 @@
 package stateline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,9 +140,7 @@ func addDiagnostics(run *Run, more *trace.Diagnostics) {
 // Pass them to [trace.Build] beside your own, or to [trace.Merge]. Skipped files
 // are counted in env's diagnostics; env may be nil.
 func Sources(ctx context.Context, env *trace.Env, inputs ...Input) ([]trace.Source, error) {
-	if env == nil {
-		env = trace.NewEnv()
-	}
+	env = cmp.Or(env, trace.NewEnv())
 	paths := make([]discover.Path, len(inputs))
 	for i, input := range inputs {
 		paths[i] = discover.Path{Name: input.Path, Offset: input.Offset}

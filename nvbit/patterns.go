@@ -107,10 +107,7 @@ func Patterns(ctx context.Context, source trace.Source, options Options) (*Repor
 	if options.Top < 0 || options.MaxRecords < 0 {
 		return nil, errors.New("nvbit: Top and MaxRecords cannot be negative")
 	}
-	env := options.Env
-	if env == nil {
-		env = trace.NewEnv()
-	}
+	env := cmp.Or(options.Env, trace.NewEnv())
 	memory := cmp.Or(max(env.Memory, 0), trace.DefaultMemory)
 	report := &Report{Diagnostics: env.Diagnostics, byteOffsets: options.GSPatterns}
 	if options.Indices {

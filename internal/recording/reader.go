@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -29,9 +30,7 @@ type Reader struct {
 
 // Open finds the processes and streams of the files.
 func Open(ctx context.Context, env *trace.Env, paths ...string) (*Reader, error) {
-	if env == nil {
-		env = trace.NewEnv()
-	}
+	env = cmp.Or(env, trace.NewEnv())
 	r := &Reader{env: env, binaries: binaries{files: map[[2]string]*debuginfo.Binary{}}}
 	for _, path := range paths {
 		if err := r.add(ctx, path); err != nil {
