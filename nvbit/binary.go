@@ -71,16 +71,18 @@ type binaryReader struct {
 	position               int64
 }
 
-func readBinary(ctx context.Context, env *trace.Env, f *trace.File, yield func(trace.Event) bool) error {
-	in, err := openAhead(ctx, env, f)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	if err := decodeBinary(f.Path, in, env.Diagnostics, yield); err != nil {
-		return fmt.Errorf("%s: %w", f.Path, err)
-	}
-	return nil
+func binarySource(f *trace.File) trace.Source {
+	return newSource(f.Path, binaryFormat, func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
+		in, err := openAhead(ctx, env, f)
+		if err != nil {
+			return err
+		}
+		defer in.Close()
+		if err := decodeBinary(f.Path, in, env.Diagnostics, yield); err != nil {
+			return fmt.Errorf("%s: %w", f.Path, err)
+		}
+		return nil
+	})
 }
 
 func decodeBinary(path string, in io.Reader, diagnostics *trace.Diagnostics, yield func(trace.Event) bool) error {

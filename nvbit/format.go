@@ -63,16 +63,11 @@ func filesAt(path string) (files []*trace.File, err error) {
 	return files, nil
 }
 
-func findBinary(ctx context.Context, _ *trace.Env, files []*trace.File) []trace.Candidate {
-	var inputs []trace.Candidate
+func findBinary(ctx context.Context, _ *trace.Env, files []*trace.File) (inputs []trace.Candidate) {
 	for _, f := range files {
-		if ctx.Err() != nil || !isBinary(f) {
-			continue
+		if ctx.Err() == nil && isBinary(f) {
+			inputs = append(inputs, trace.Candidate{Files: []*trace.File{f}, Source: binarySource(f)})
 		}
-		source := newSource(f.Path, binaryFormat, func(ctx context.Context, env *trace.Env, yield func(trace.Event) bool) error {
-			return readBinary(ctx, env, f, yield)
-		})
-		inputs = append(inputs, trace.Candidate{Files: []*trace.File{f}, Source: source})
 	}
 	return inputs
 }

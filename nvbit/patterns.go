@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 
@@ -86,11 +87,10 @@ type Report struct {
 // Close removes the report's temporary file. Its fields stay valid.
 func (r *Report) Close() error {
 	s := r.spool
-	if s == nil {
+	if r.spool = nil; s == nil || s.file == nil {
 		return nil
 	}
-	r.spool = nil
-	return s.close()
+	return errors.Join(s.file.Close(), os.Remove(s.file.Name()))
 }
 
 // A selector groups accesses into patterns and picks those to report.

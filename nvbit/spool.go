@@ -1,7 +1,6 @@
 package nvbit
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -158,11 +157,4 @@ func (s *spool) read(l *addressList, visit func([]uint64) bool) error {
 		decode(l.buffer[chunkHeader:])
 	}
 	return nil
-}
-
-func (s *spool) close() error {
-	if s.file == nil {
-		return nil
-	}
-	return errors.Join(s.file.Close(), os.Remove(s.file.Name()))
 }
