@@ -93,13 +93,8 @@ type Marker struct {
 	Async bool
 }
 
-// Overhead is work that the tracer recorded about itself.
-type Overhead struct {
-	trace.Timing
-	Record
-	// Args is the tracer's own description of the work.
-	Args string
-}
+// Overhead is work that the tracer recorded about itself. Its Args is the tracer's own description of the work.
+type Overhead APICall
 
 // Kernel is the execution of one kernel dispatch.
 type Kernel struct {
