@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/stateline-go/stateline/ctf"
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 	"github.com/stateline-go/stateline/trace"
@@ -43,27 +44,22 @@ func extend(t *ctf.Trace, records trace.Source) trace.Source {
 			first, err = pair(ctx, t, w)
 			return err
 		})
+		// The records before the first real one are moved up to it. Those are the plugin's list of
+		// agents, whose clock value of 0 would have the run begin when the machine started.
 		moved := records
-		moved.Events = func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-			return notBefore(first, records.Events(ctx, env))
-		}
+		moved.Events = producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
+			for event, err := range records.Events(ctx, env) {
+				if e, ok := event.(*ctf.Event); ok && e.Start < first {
+					later := *e
+					later.Start, later.End, event = first, first, &later
+				}
+				if err != nil || !yield(event, nil) {
+					return err
+				}
+			}
+			return nil
+		})
 		return trace.Merge(ctx, env, calls, moved) // which starts them in this order
 	}
 	return source
-}
-
-// notBefore moves up the events that lie before a time. Those are the plugin's list of
-// agents, whose clock value of 0 would have the run begin when the machine started.
-func notBefore(first int64, events iter.Seq2[trace.Event, error]) iter.Seq2[trace.Event, error] {
-	return func(yield func(trace.Event, error) bool) {
-		for event, err := range events {
-			if e, ok := event.(*ctf.Event); ok && e.Start < first {
-				moved := *e
-				moved.Start, moved.End, event = first, first, &moved
-			}
-			if !yield(event, err) {
-				return
-			}
-		}
-	}
 }
