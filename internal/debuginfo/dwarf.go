@@ -158,11 +158,9 @@ func (x *dwarfIndex) describe(e *dwarf.Entry, files []*dwarf.LineFile) function 
 		if i, ok := e.Val(dwarf.AttrDeclFile).(int64); ok && f.file == "" && i >= 0 && i < int64(len(files)) && files[i] != nil {
 			f.file = files[i].Name
 		}
-		next, ok := e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+		next, ok := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
 		if !ok {
-			if next, ok = e.Val(dwarf.AttrSpecification).(dwarf.Offset); !ok {
-				break
-			}
+			break
 		}
 		r := x.data.Reader()
 		r.Seek(next)
