@@ -3,6 +3,7 @@ package ompt
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -149,10 +150,7 @@ func (l *logReader) sort(ctx context.Context) error {
 			}
 			continue
 		}
-		if err == nil {
-			err = l.parse(string(line), n)
-		}
-		if err != nil {
+		if err = cmp.Or(err, l.parse(string(line), n)); err != nil {
 			return err
 		}
 	}

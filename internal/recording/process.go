@@ -159,10 +159,8 @@ func arrange(processes []*Process) {
 		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Host, b.Host), cmp.Compare(a.monotonic, b.monotonic))
 	})
 	boots := map[string]int64{}
-	for _, p := range processes {
-		if _, ok := boots[p.Host]; !ok {
-			boots[p.Host] = p.realtime - p.monotonic
-		}
+	for _, p := range slices.Backward(processes) { // so that the first of each host counts
+		boots[p.Host] = p.realtime - p.monotonic
 	}
 	seen := map[[2]string]int{} // by host and name
 	for i, p := range processes {
