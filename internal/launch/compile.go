@@ -38,19 +38,18 @@ func compiler() ([]string, error) {
 
 // cacheFolder returns the folder that keeps what is built. The user's programs load
 // code from it, so nobody else may be able to change it.
-func cacheFolder() (string, error) {
-	dir := os.Getenv("STATELINE_CACHE")
-	if dir == "" {
-		parent, err := os.UserCacheDir()
-		if err != nil {
-			return "", fmt.Errorf("no folder to keep the collectors in; set STATELINE_CACHE: %w", err)
-		}
-		dir = filepath.Join(parent, "stateline")
+func cacheFolder() (dir string, err error) {
+	if dir = os.Getenv("STATELINE_CACHE"); dir == "" {
+		dir, err = os.UserCacheDir()
+		dir = filepath.Join(dir, "stateline")
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	if err != nil {
 		return "", fmt.Errorf("no folder to keep the collectors in; set STATELINE_CACHE: %w", err)
 	}
-	dir, err := filepath.Abs(dir)
+	dir, err = filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
