@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,12 +32,9 @@ the C compiler in CC, or cc. Build the program with -g to see files and lines.`,
   srun ./solver
   stateline record -o run.rec --pack run.rec`,
 		Args: func(_ *cobra.Command, args []string) error {
-			for _, name := range o.Collect {
-				if name != "ompt" && name != "itt" {
-					return query.Usagef("--collect takes ompt, itt or both, not %q", name)
-				}
-			}
-			switch {
+			switch i := slices.IndexFunc(o.Collect, func(name string) bool { return name != "ompt" && name != "itt" }); {
+			case i >= 0:
+				return query.Usagef("--collect takes ompt, itt or both, not %q", o.Collect[i])
 			case pack != "" && (printEnv || len(args) > 0):
 				return query.Usagef("--pack takes no program, and no --print-env")
 			case pack == "" && !printEnv && len(args) == 0:

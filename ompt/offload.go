@@ -1,6 +1,7 @@
 package ompt
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/stateline-go/stateline/callstack"
@@ -185,10 +186,8 @@ func (t *thread) write(d *device, op operation, clock string, c *gpu.Call) {
 	if !op.construct.isLaunched() {
 		c.ID = gpu.ID{}
 	}
-	for _, arg := range op.args {
-		if arg.Name == "bytes" {
-			c.Bytes, c.HasBytes = arg.Value.Int64(), true
-		}
+	if i := slices.IndexFunc(op.args, func(arg callstack.Arg) bool { return arg.Name == "bytes" }); i >= 0 {
+		c.Bytes, c.HasBytes = op.args[i].Value.Int64(), true
 	}
 	t.h.gpu.Write(t.h.b, c)
 }
