@@ -22,12 +22,9 @@ type listedAgent struct {
 }
 
 func (l *agentList) use(key int64) {
-	if l.used == nil {
-		l.used = map[int64]bool{}
-	} else if key == l.last {
-		return
+	if len(l.used) == 0 || key != l.last {
+		l.used[key], l.last = true, key
 	}
-	l.used[key], l.last = true, key
 }
 
 // agent reads a row of agent_info.

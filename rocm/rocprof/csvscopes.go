@@ -36,7 +36,7 @@ func (s *scopes) get(guid []byte, r *row.Row) *csvScope {
 	if scope == nil {
 		base := s.w.NewScope(s.group.prefix)
 		base.PID, base.Host = s.group.pid(), s.group.host
-		scope = &csvScope{Scope: base, guid: string(guid)}
+		scope = &csvScope{Scope: base, guid: string(guid), agents: agentList{used: map[int64]bool{}}}
 		s.byGUID[scope.guid] = scope
 	}
 	if len(guid) > 0 && hasThread {
