@@ -2,8 +2,8 @@ package analysis
 
 import (
 	"math"
-	"slices"
-	"sort"
+
+	"github.com/tidwall/btree"
 
 	"github.com/stateline-go/stateline/callstack"
 )
@@ -14,10 +14,21 @@ const backToBack = 30_000
 
 // deviceState follows a device through its operations, in order of their starts.
 type deviceState struct {
-	running []*operation                    // the last to end comes first
+	running *btree.BTreeG[runningOperation]
+	begun   int
 	ended   [256]*operation                 // the last ones, as a ring
 	count   int                             // of all that have ended
 	latest  map[*callstack.Track]*operation // the one that ends last, of those that have begun
+}
+
+type runningOperation struct {
+	end    int64
+	number int // in order of their starts
+	*operation
+}
+
+func endsBefore(a, b runningOperation) bool {
+	return a.end < b.end || a.end == b.end && a.number < b.number
 }
 
 // addOperations gives each kernel and copy one hop, to what it waited for last.
@@ -27,6 +38,7 @@ func (g *hopGraph) addOperations(ends *completions) {
 	g.fail(g.operations(g.ctx, g.o, g.o.devices(g.run), g.reach, func(op *operation) bool {
 		if op.device != device {
 			device, d = op.device, deviceState{latest: map[*callstack.Track]*operation{}}
+			d.running = btree.NewBTreeGOptions(endsBefore, btree.Options{NoLocks: true})
 		}
 		if op.host != nil && !g.selected[op.host.ID] {
 			op.host = nil
@@ -46,7 +58,8 @@ func (g *hopGraph) addOperations(ends *completions) {
 
 func (d *deviceState) remember(op *operation) {
 	kept := new(*op)
-	d.running = slices.Insert(d.running, sort.Search(len(d.running), func(i int) bool { return d.running[i].End <= op.End }), kept)
+	d.begun++
+	d.running.Load(runningOperation{op.End, d.begun, kept})
 	if latest := d.latest[op.track]; latest == nil || op.End >= latest.End {
 		d.latest[op.track] = kept
 	}
@@ -54,8 +67,9 @@ func (d *deviceState) remember(op *operation) {
 
 // advance moves to a time.
 func (d *deviceState) advance(time int64) {
-	for last := len(d.running) - 1; last >= 0 && d.running[last].End <= time; last-- {
-		d.ended[d.count%len(d.ended)], d.running, d.count = d.running[last], d.running[:last], d.count+1
+	for first, ok := d.running.Min(); ok && first.end <= time; first, ok = d.running.Min() {
+		d.running.PopMin()
+		d.ended[d.count%len(d.ended)], d.count = first.operation, d.count+1
 	}
 }
 
