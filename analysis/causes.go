@@ -149,17 +149,22 @@ func (s *splitter) handOut() []Cause {
 		}
 		give(work, pairs[2*r[splitWaits]:])
 	}
-	var causes []Cause
+	type charge struct{ culprit, cost int64 }
+	var charges []charge
 	var sum float64
 	var given int64
 	for i, cost := range costs {
 		// Rounding the running sum keeps the total.
 		sum += cost
 		if whole := min(int64(math.Round(sum)), s.total) - given; whole > 0 {
-			causes, given = append(causes, Cause{s.tracks[s.culprits[i].track], s.paths.names(s.culprits[i].path), whole}), given+whole
+			charges, given = append(charges, charge{int64(i), whole}), given+whole
 		}
 	}
-	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.Cost, a.Cost) })
+	slices.SortFunc(charges, func(a, b charge) int { return cmp.Or(cmp.Compare(b.cost, a.cost), int(a.culprit-b.culprit)) })
+	causes := slices.Grow([]Cause(nil), len(charges))
+	for _, c := range charges {
+		causes = append(causes, Cause{s.tracks[s.culprits[c.culprit].track], s.paths.names(s.culprits[c.culprit].path), c.cost})
+	}
 	if len(causes) > 0 {
 		causes[0].Cost += s.total - given
 	}

@@ -155,8 +155,11 @@ func (f *finder) waiting(s *callstack.Stat) bool {
 
 func (f *finder) findServed() error {
 	l, threads := newLookup(f.run), threadsOf(f.o.tracks(f.run))
-	mains := l.firstThreads(threads)
 	f.served, f.slack = map[string]int64{}, f.length
+	if !slices.ContainsFunc(threads, func(t *callstack.Track) bool { return t.MayHave(callstack.Serves) }) {
+		return nil
+	}
+	mains := l.firstThreads(threads)
 	for _, t := range threads {
 		main, last := mains[processOf(t)], int64(0)
 		if main == t {

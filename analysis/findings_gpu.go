@@ -173,20 +173,32 @@ func (f *finder) atIdle(b *Breakdown, others string) error {
 // deepest returns the deepest call in some paths that has most of their total time, and how much.
 // A step, or a call that lasts the whole run, explains nothing.
 func (f *finder) deepest(paths int, total int64, path func(int) ([]string, int64)) (name string, time int64) {
-	times, depths := map[string]int64{}, map[string]float64{} // depths are weighted by time
+	type standing struct {
+		time  int64
+		depth float64 // weighted by time
+		path  int     // the last that it was seen in, from 1
+	}
+	var names frames
+	var places []standing
 	for i := range paths {
-		names, time := path(i)
-		for depth, name := range names {
-			if slices.Index(names, name) == depth {
-				times[name], depths[name] = times[name]+time, depths[name]+float64(depth+1)*float64(time)
+		list, time := path(i)
+		for depth, name := range list {
+			n := int(names.number(name, callstack.Other))
+			if n == len(places) {
+				places = append(places, standing{})
+			}
+			if p := &places[n]; p.path != i+1 {
+				*p = standing{p.time + time, p.depth + float64(depth+1)*float64(time), i + 1}
 			}
 		}
 	}
 	var deepest float64
 	for i := range f.stats {
 		s := &f.stats[i]
-		if t := times[s.Name]; 2*t > total && depths[s.Name]/float64(t) > deepest && !s.Is(callstack.IsStep) && share(s.Total/f.processes, f.length) < 0.9 {
-			name, time, deepest = s.Name, t, depths[s.Name]/float64(t)
+		if n := int(names.number(s.Name, callstack.Other)); n < len(places) {
+			if p := places[n]; 2*p.time > total && p.depth/float64(p.time) > deepest && !s.Is(callstack.IsStep) && share(s.Total/f.processes, f.length) < 0.9 {
+				name, time, deepest = s.Name, p.time, p.depth/float64(p.time)
+			}
 		}
 	}
 	return name, time

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/remedy"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -26,8 +27,9 @@ func (f frame) compare(other frame) int {
 // One from [Options.frames] does so while it has room. From then on a new name gets a number only if it is
 // among those with most time, and any other counts as [Rest]. So all calls of one name get the same number.
 type frames struct {
-	list  []frame
-	index [callstack.MaxCategory + 1]map[string]int32
+	list   []frame
+	index  [callstack.MaxCategory + 1]map[string]int32
+	recent *recent.Strings[numberedFrame]
 	// rename, if set, gives the name that a call is counted under. It leaves its own results alone.
 	rename  func(string, callstack.Category) string
 	room    int
@@ -70,13 +72,39 @@ func (o *Options) framesOfProfiles(ctx context.Context, run *trace.Run, tracks [
 	return f
 }
 
+// close makes any further name count as [Rest].
+func (f *frames) close() {
+	none := map[frame]bool{}
+	f.heavy = func() map[frame]bool { return none }
+}
+
+type numberedFrame struct {
+	category callstack.Category
+	number   int32
+}
+
 // nameOf returns the name that a call is counted under.
 func (f *frames) nameOf(c *callstack.Call) string {
 	n := f.number(c.Name, c.Category)
 	return f.list[n].name
 }
 
+// number spares hashing a name that comes again and again, as the few strings of most histories do.
 func (f *frames) number(name string, category callstack.Category) int32 {
+	if f.recent == nil {
+		f.recent = new(recent.Strings[numberedFrame])
+	}
+	known := f.recent.Get(name)
+	if known.category != category || category == 0 {
+		// Of very many names, each would hold on to a block of the history.
+		if known = (numberedFrame{category, f.find(name, category)}); len(f.list)+f.renamed < len(f.recent) {
+			f.recent.Set(name, known)
+		}
+	}
+	return known.number
+}
+
+func (f *frames) find(name string, category callstack.Category) int32 {
 	index := f.index[category.Number()]
 	if id, ok := index[name]; ok {
 		return id
@@ -96,7 +124,7 @@ func (f *frames) number(name string, category callstack.Category) int32 {
 	if counted == name {
 		name = strings.Clone(name) // it may be part of a large block
 		f.list = append(f.list, frame{name, category})
-	} else if id, f.renamed = f.number(counted, category), f.renamed+1; f.renamed > mostRenamed {
+	} else if id, f.renamed = f.find(counted, category), f.renamed+1; f.renamed > mostRenamed {
 		return id
 	}
 	index[name] = id

@@ -153,18 +153,21 @@ func (g *hopGraph) addForks() {
 		if !isThread(t) || main == nil || main == t {
 			continue
 		}
-		fork := func(c *callstack.Call) bool {
-			return g.add(hop{from: position{track: t.ID}, to: position{track: main.ID}, since: g.freeSince(c), at: c.Start, time: c.Start, guessed: true})
+		join := func(since, at int64) bool {
+			return g.add(hop{from: position{track: t.ID}, to: position{track: main.ID}, since: since, at: at, time: at, guessed: true})
 		}
-		for first := range checked(g.ctx, g.lookup, g.run.CallsByLane(callstack.Filter{Tracks: []*callstack.Track{t}})) {
-			fork(first)
-			break
+		fork := func(c *callstack.Call) bool { return join(g.freeSince(c), c.Start) }
+		if t.Calls > 0 {
+			join(g.run.Start()-1, g.began(t))
 		}
 		// The main thread hands over to a helper, and waits for it while it stands still.
 		g.served(g.ctx, t, main, g.reach, func(c *callstack.Call, before, during bool) bool {
 			return (before || fork(c)) &&
 				(!during || g.add(hop{from: position{track: main.ID}, to: position{track: t.ID}, since: c.Start, at: c.End, time: c.End, guessed: true}))
 		})
+		if !t.Has(callstack.OpenMP) {
+			continue
+		}
 		f := callstack.Filter{From: g.reach.Start, To: g.reach.End, Tracks: []*callstack.Track{t}, Category: callstack.OpenMP}
 		for c := range checked(g.ctx, g.lookup, g.run.CallsByLane(f)) {
 			if c.Lane == 0 && c.Depth <= 2 && c.Is(callstack.Forks) && (c.Depth == 1 || g.call(c.Parent).Category != callstack.OpenMP) && !fork(c) {

@@ -47,6 +47,9 @@ func dormant(self, run int64) bool { return share(self, run) >= 0.95 }
 // served visits the outermost calls with which a helper thread serves the main one, as a backward
 // pass does. It says whether the main thread stood still since the call before, and during this one.
 func (l *lookup) served(ctx context.Context, helper, main *callstack.Track, window interval.Interval, visit func(c *callstack.Call, before, during bool) bool) {
+	if !helper.MayHave(callstack.Serves) {
+		return
+	}
 	still := func(from, to int64) bool {
 		parts := 0
 		l.over(main, interval.Interval{Start: from, End: to}, func(interval.Interval, *callstack.Call) { parts++ })

@@ -33,8 +33,7 @@ func Durations(ctx context.Context, run *trace.Run, o Options) ([]Distribution, 
 	for _, s := range stats {
 		all[names.number(s.Name, s.Category)].Stat = s
 	}
-	none := map[frame]bool{}
-	names.heavy = func() map[frame]bool { return none } // any other name is among the rest
+	names.close()
 	l, bounds, durations := &lookup{}, o.bounds(), newSorter(ctx, &o, 2)
 	defer durations.close()
 	o.Filter.Tracks = o.tracks(run)
@@ -95,15 +94,16 @@ func Phases(ctx context.Context, run *trace.Run, o Options, bins, names int) (*T
 	slices.SortStableFunc(stats, func(a, b callstack.Stat) int {
 		return cmp.Or(cmp.Compare(flag(a.Name == Rest), flag(b.Name == Rest)), cmp.Compare(b.Self, a.Self))
 	})
-	index := map[frame]int{}
+	var followed frames // each has the number of its series
 	for i, s := range stats[:min(names+1, len(stats))] {
 		if i == names || s.Name == Rest {
 			p.Series = append(p.Series, Series{Rest, 0, make([]int64, len(p.Bins))})
 			break
 		}
-		index[frame{s.Name, s.Category}] = i
+		followed.number(s.Name, s.Category)
 		p.Series = append(p.Series, Series{s.Name, s.Category, make([]int64, len(p.Bins))})
 	}
+	followed.close()
 	selects, err := run.Selects(o.Filter)
 	if err != nil {
 		return nil, err
@@ -116,11 +116,7 @@ func Phases(ctx context.Context, run *trace.Run, o Options, bins, names int) (*T
 			l.fail(err)
 			return
 		}
-		series, ok := index[frame{c.Name, c.Category}]
-		if !ok {
-			series = len(p.Series) - 1
-		}
-		p.Series[series].Self[bin] += part.Length()
+		p.Series[min(int(followed.number(c.Name, c.Category)), len(p.Series)-1)].Self[bin] += part.Length()
 	}
 	for _, t := range withCalls(o.tracks(run)) {
 		for lane := range t.Lanes() {

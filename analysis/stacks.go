@@ -28,21 +28,30 @@ func (l *lookup) overLane(track *callstack.Track, lane int, stretch interval.Int
 func (l *lookup) firstThreads(tracks []*callstack.Track) map[place]*callstack.Track {
 	threads, starts := map[place]*callstack.Track{}, map[place]int64{}
 	for _, t := range threadsOf(tracks) {
-		start, calls := int64(math.MaxInt64), 0
-		for c, err := range l.run.CallsByLane(callstack.Filter{Tracks: []*callstack.Track{t}}) {
-			l.fail(err)
-			if start, calls = min(start, c.Start), calls+1; c.Depth == 1 && c.Is(callstack.Serves) {
-				start, calls = math.MaxInt64, 16
-			}
-			if calls == 16 {
-				break
-			}
+		start := l.began(t)
+		if l.beginsByServing(t) {
+			start = math.MaxInt64
 		}
 		if p := processOf(t); threads[p] == nil || start < starts[p] {
 			threads[p], starts[p] = t, start
 		}
 	}
 	return threads
+}
+
+func (l *lookup) beginsByServing(t *callstack.Track) bool {
+	if !t.MayHave(callstack.Serves) {
+		return false
+	}
+	calls := 0
+	for c, err := range l.run.CallsByLane(callstack.Filter{Tracks: []*callstack.Track{t}}) {
+		if l.fail(err); c.Depth == 1 && c.Is(callstack.Serves) {
+			return true
+		} else if calls++; calls == 16 {
+			break
+		}
+	}
+	return false
 }
 
 func isThread(t *callstack.Track) bool {

@@ -143,9 +143,9 @@ type stepFinder struct {
 }
 
 // gather finds the calls of some categories on the host that pass a test, and reports whether there are any.
-func (f *stepFinder) gather(categories callstack.Category, isStep func(*callstack.Call) bool) bool {
+func (f *stepFinder) gather(tracks []*callstack.Track, categories callstack.Category, isStep func(*callstack.Call) bool) bool {
 	f.steps = map[place][]Step{}
-	for c := range f.hostCalls(categories) {
+	for c := range f.hostCalls(tracks, categories) {
 		if c.End > c.Start && isStep(c) {
 			f.steps[processOf(c.Track)] = append(f.steps[processOf(c.Track)], Step{Call: *c, Process: processName(c.Track)})
 		}
@@ -162,8 +162,8 @@ func (f *stepFinder) gather(categories callstack.Category, isStep func(*callstac
 	return len(f.steps) > 0
 }
 
-func (f *stepFinder) hostCalls(categories callstack.Category) func(func(*callstack.Call) bool) {
-	tracks := slices.DeleteFunc(f.run.Tracks(), func(t *callstack.Track) bool { return t.Derived || t.Device != "" })
+func (f *stepFinder) hostCalls(tracks []*callstack.Track, categories callstack.Category) func(func(*callstack.Call) bool) {
+	tracks = slices.DeleteFunc(tracks, func(t *callstack.Track) bool { return t.Derived || t.Device != "" })
 	return checked(f.ctx, f.lookup, f.run.CallsByLane(callstack.Filter{Tracks: tracks, Category: categories}))
 }
 
@@ -175,7 +175,8 @@ func (f *stepFinder) byRole() bool {
 	}) {
 		categories |= callstack.Function // which spares a large run of MPI the search
 	}
-	return f.gather(categories, func(c *callstack.Call) bool { return c.Is(callstack.IsStep) })
+	tracks := slices.DeleteFunc(f.run.Tracks(), func(t *callstack.Track) bool { return !t.MayHave(callstack.IsStep) })
+	return f.gather(tracks, categories, func(c *callstack.Call) bool { return c.Is(callstack.IsStep) })
 }
 
 var digits = regexp.MustCompile(`\d+`)
@@ -184,7 +185,7 @@ var digits = regexp.MustCompile(`\d+`)
 func (f *stepFinder) choose(o *Options) (guessed bool) {
 	if o.Step != nil {
 		matches := remembered(o.Step)
-		f.gather(0, func(c *callstack.Call) bool { return matches(c.Name) })
+		f.gather(f.run.Tracks(), 0, func(c *callstack.Call) bool { return matches(c.Name) })
 		return false
 	}
 	if f.byRole() {
@@ -199,7 +200,7 @@ func (f *stepFinder) choose(o *Options) (guessed bool) {
 	}
 	names := frames{rename: func(name string, _ callstack.Category) string { return digits.ReplaceAllString(name, "*") }}
 	var markers []marker
-	for c := range f.hostCalls(callstack.Marker) {
+	for c := range f.hostCalls(f.run.Tracks(), callstack.Marker) {
 		if c.End == c.Start || c.Is(callstack.Communicates|callstack.Operator) {
 			continue
 		}
@@ -218,9 +219,9 @@ func (f *stepFinder) choose(o *Options) (guessed bool) {
 		}
 	}
 	if best >= 0 {
-		f.gather(callstack.Marker, func(c *callstack.Call) bool { return int(names.number(c.Name, c.Category)) == best })
+		f.gather(f.run.Tracks(), callstack.Marker, func(c *callstack.Call) bool { return int(names.number(c.Name, c.Category)) == best })
 	} else {
-		f.gather(callstack.API, func(c *callstack.Call) bool { return callstack.LaunchesGraph(c.Name) })
+		f.gather(f.run.Tracks(), callstack.API, func(c *callstack.Call) bool { return callstack.LaunchesGraph(c.Name) })
 	}
 	return true
 }

@@ -84,12 +84,13 @@ func (t *trie) grow(parent, frame int32) int32 {
 
 // names returns a path's names, outermost first.
 func (t *trie) names(id int32) []string {
-	names := []string{}
+	var room [32]string
+	names := room[:0]
 	for ; id != 0; id = t.at(id).parent {
 		names = append(names, t.frameOf(id).name)
 	}
 	slices.Reverse(names)
-	return names
+	return append([]string{}, names...)
 }
 
 // depths returns the length of each path.

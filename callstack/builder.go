@@ -204,7 +204,10 @@ func (b *Builder) listTracks(c *catalog) {
 		return cmp.Or(cmp.Compare(x.layer, y.layer), slices.CompareFunc(x.path, y.path, compareNames))
 	})
 	for _, t := range tracks {
-		record := trackRecord{t.quark, t.info.Kind, t.info.Host, t.info.Process, nil, t.info.Device, t.info.DeviceID, t.info.Derived, t.info.Clock, uint16(t.categories&allCategories) << 1}
+		record := trackRecord{t.quark, t.info.Kind, t.info.Host, t.info.Process, nil, t.info.Device, t.info.DeviceID, t.info.Derived, t.info.Clock, uint16(t.categories&allCategories) << 1, 0}
+		if t.categories&rolesGiven == 0 {
+			record.Roles = storedRoles((t.categories ^ rolesGiven) >> MaxCategory)
+		}
 		if t.info.HasRank {
 			record.Rank = &t.info.Rank
 		}

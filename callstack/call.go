@@ -162,8 +162,8 @@ type Finder struct {
 
 // Finder returns a new Finder.
 func (r *Reader) Finder() *Finder {
-	const most = 1 << 13 // pages of about 2 KB
-	return &Finder{r: r, cursors: make([]*rowCursor, max(1, min(r.history.Len(), most)))}
+	const most = 1 << 13 // pages of about 2 KB; but one stack must fit
+	return &Finder{r: r, cursors: make([]*rowCursor, max(1, min(len(r.rows), most), r.deepest))}
 }
 
 // Call returns the call with an id.
@@ -178,7 +178,7 @@ func (f *Finder) Call(id CallID) (Call, error) {
 }
 
 func (f *Finder) cursor(level *row) *rowCursor {
-	slot := &f.cursors[int(level.quark)%len(f.cursors)]
+	slot := &f.cursors[uint32(level.number)%uint32(len(f.cursors))]
 	if *slot == nil || (*slot).row != level {
 		*slot = new(f.r.cursor(level))
 	}

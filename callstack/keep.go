@@ -19,7 +19,7 @@ func (b *Builder) Keep(ctx context.Context, r *Reader) error {
 	s := b.shared
 	for _, t := range r.tracks {
 		kept := s.addTrack(t.Quark, t.Path[min(1, len(t.Path)):], t.TrackInfo, keptLayer)
-		kept.b, kept.categories = b, t.categories
+		kept.b, kept.categories = b, (t.categories|Category(t.roles)<<MaxCategory)^rolesGiven
 	}
 	for i, op := range r.catalog.Ops {
 		s.ops[op] = int64(i)

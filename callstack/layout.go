@@ -98,6 +98,7 @@ type trackRecord struct {
 	Derived    bool              `json:"derived,omitempty"`
 	Clock      string            `json:"clock,omitempty"`
 	Categories uint16            `json:"categories,omitempty"` // one bit each
+	Roles      storedRoles       `json:"roles,omitempty"`
 }
 
 type counterRecord struct {

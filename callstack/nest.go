@@ -46,7 +46,7 @@ func (t *TrackBuilder) Enter(time int64, name string, category Category, args ..
 	}
 	t.noteLatest()
 	t.now, t.frames = time, t.frames[:depth+1]
-	t.categories |= category
+	t.categories |= category ^ rolesGiven
 	f, level := &t.frames[depth], &t.levels[depth]
 	f.name, f.start, f.covered, f.index, f.args = name, time, 0, level.calls, 0
 	f.category, f.flags, f.state = category, 0, entered
@@ -270,7 +270,7 @@ func (t *TrackBuilder) begin(f *frame, start int64, name string, category Catego
 	if !category.isOne() {
 		category = category&^allCategories | Other
 	}
-	t.categories |= category
+	t.categories |= category ^ rolesGiven
 	f.name, f.start, f.covered, f.args = name, start, 0, 0
 	f.category, f.flags, f.state = category, 0, entered
 	if len(args) > 0 {

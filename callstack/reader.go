@@ -3,7 +3,6 @@ package callstack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -12,6 +11,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/stateline-go/stateline/statesystem"
 )
@@ -27,6 +29,7 @@ type Reader struct {
 	byLevel map[statesystem.Quark]*row
 	series  [2*Flow + 2]statesystem.Quark // under Edges, or None
 	calls   int64
+	deepest int // the most levels of a lane
 
 	ctx      context.Context
 	pages    *sync.Pool // of *paintedPage
@@ -53,6 +56,7 @@ type Track struct {
 
 	lanes      [][]*row // by lane, then by depth less one
 	categories Category
+	roles      storedRoles            // of all its calls, if each was given its own
 	pattern    atomic.Pointer[string] // made when first asked for
 }
 
@@ -61,6 +65,7 @@ type row struct {
 	track       *Track
 	lane, depth int
 	quark       statesystem.Quark
+	number      int32  // its position in Reader.rows
 	first       CallID // of its first stored row
 	stored      int64
 	bare        bool // it was pushed and popped on the state system, so some stored rows are null
@@ -81,6 +86,9 @@ func (t *Track) String() string {
 
 // Has reports whether any of the track's calls is of a category, or of one of several.
 func (t *Track) Has(category Category) bool { return t.categories&category != 0 }
+
+// MayHave reports whether any of the track's calls can have any of some roles. It reads no call.
+func (t *Track) MayHave(roles Role) bool { return t.roles&1 == 0 || Role(t.roles>>1)&roles != 0 }
 
 // Lanes returns the number of lanes.
 func (t *Track) Lanes() int { return len(t.lanes) }
@@ -114,7 +122,7 @@ func Open(history *statesystem.History) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data != nil && json.Unmarshal(data, &r.catalog) != nil {
+	if data != nil && json.Unmarshal(data, &r.catalog, jsontext.AllowDuplicateNames(true)) != nil {
 		return nil, malformed("the list of tracks")
 	}
 	for _, record := range r.catalog.Tracks {
@@ -125,7 +133,8 @@ func Open(history *statesystem.History) (*Reader, error) {
 		if record.Quark < 0 || int(record.Quark) >= history.Len() || r.byQuark[record.Quark] != nil {
 			return nil, malformed("the list of tracks")
 		}
-		r.addTrack(record.Quark, info).categories = Category(record.Categories >> 1)
+		t := r.addTrack(record.Quark, info)
+		t.categories, t.roles = Category(record.Categories>>1), record.Roles
 	}
 	r.catalog.Tracks = nil
 	r.addBareTracks()
@@ -206,7 +215,7 @@ func (r *Reader) findRows(t *Track, next CallID) (CallID, error) {
 			if a.Rows > maxCallID-int64(next) {
 				return 0, malformed("a level of " + t.String())
 			}
-			level := &row{t, lane, i + 1, q, next, a.Rows, !a.Spans || a.Columns != callColumns}
+			level := &row{t, lane, i + 1, q, int32(len(r.rows)), next, a.Rows, !a.Spans || a.Columns != callColumns}
 			calls, err := r.countCalls(level)
 			if err != nil {
 				return 0, err
@@ -214,7 +223,7 @@ func (r *Reader) findRows(t *Track, next CallID) (CallID, error) {
 			rows, r.rows, r.byLevel[q] = append(rows, level), append(r.rows, level), level
 			t.Calls, next = t.Calls+calls, next+CallID(a.Rows)
 		}
-		if len(rows) > 0 {
+		if r.deepest = max(r.deepest, len(rows)); len(rows) > 0 {
 			t.lanes = append(append(t.lanes, make([][]*row, lane-len(t.lanes))...), rows)
 		}
 	}
@@ -230,7 +239,7 @@ func (r *Reader) countCalls(level *row) (calls int64, err error) {
 		return statesystem.Skip
 	})
 	if calls > 0 {
-		level.track.categories |= Function
+		level.track.categories, level.track.roles = level.track.categories|Function, 0
 	}
 	return calls, err
 }

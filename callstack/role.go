@@ -69,6 +69,9 @@ func (c Category) With(roles Role) Category {
 	return c&allCategories | Category(storedRoles(roles)<<1|1)<<MaxCategory
 }
 
+// rolesGiven is the bit of a Category that says that it comes from With.
+const rolesGiven = 1 << MaxCategory
+
 // storedRoles is a call's roles as they are kept: shifted up, over a bit that is set if they were given.
 type storedRoles uint32
 

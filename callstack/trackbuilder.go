@@ -54,12 +54,12 @@ const (
 type TrackBuilder struct {
 	// What every enter and leave needs comes first, to share few cache lines.
 	b          *Builder
-	now        int64   // of the latest event
-	due        int64   // the earliest end of the spans
-	last       int64   // the latest end of a call
-	frames     []frame // the calls that nest, outermost first
-	levels     []level // the host's
-	categories Category
+	now        int64    // of the latest event
+	due        int64    // the earliest end of the spans
+	last       int64    // the latest end of a call
+	frames     []frame  // the calls that nest, outermost first
+	levels     []level  // the host's
+	categories Category // and roles, of all calls; rolesGiven is set if one had none given
 
 	spans []int32 // positions of the frames whose ends are known
 	host  *lane   // that the frames are in

@@ -66,6 +66,9 @@ func (r *Reader) merge(m *matcher, lanes [][]*row, yield func(Call, error) bool)
 			}
 		}
 	}
+	if len(walkers) == 1 {
+		return walkers[0].rest(m, yield)
+	}
 	order := tournament.New(len(walkers))
 	for i, w := range walkers {
 		order.Set(i, w.call.Start, 0)
@@ -131,6 +134,19 @@ func (w *walker) moved(l *walkLevel, ok bool) {
 	if !l.ok {
 		l.rowCursor = rowCursor{} // its page is no longer needed
 	}
+}
+
+// rest yields the call at hand and all after it, and reports whether to go on.
+func (w *walker) rest(m *matcher, yield func(Call, error) bool) bool {
+	for yield(w.call, nil) {
+		if !w.advance(m) {
+			if w.err != nil {
+				yield(Call{}, w.err)
+			}
+			return w.err == nil
+		}
+	}
+	return false
 }
 
 // advance moves to the next call that m matches.

@@ -150,9 +150,14 @@ func (c *Cursor) seekEnd(t int64) bool {
 	}
 	low, high := 0, c.page.Rows-1
 	if high >= 0 && t >= c.pageStart && t < c.pageEnd {
-		// Most queries walk forwards.
-		if c.row >= 0 && c.row < high && c.End() <= t {
-			if low = c.row + 1; c.rowEnd(low) > t {
+		// Most queries stay on a row, or walk forwards.
+		if row := c.row; row >= 0 && row <= high {
+			if c.rowEnd(row) <= t {
+				low = min(row+1, high)
+			} else if row == 0 || c.rowEnd(row-1) <= t {
+				return true
+			}
+			if low > row && c.rowEnd(low) > t {
 				high = low
 			}
 		}

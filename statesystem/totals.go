@@ -26,6 +26,9 @@ import (
 // minSaving is how many spans an entry must stand for, on average, for totals to go on.
 const minSaving = 8
 
+// shortestFirstPage keeps out the attributes of a run with very many, whose pages are cut short for want of memory.
+const shortestFirstPage = 2 * minSaving
+
 // totals lists what has been summed up.
 type totals struct {
 	tables  map[Quark][]blockfile.Ref // by parent
@@ -77,7 +80,7 @@ func (p *pager) sumUp(q Quark, l *backlog, columns [][]int64, e *entry) {
 		return
 	}
 	w, parent := &p.build.totals, p.build.root.Parent(q)
-	if parent == Root || e.kind() != KindString || e[entryCount] != e[entryRows] || !w.add(parent, int64(q)<<tally.RowBits|l.summed, columns) {
+	if l.summed == 0 && e[entryRows] < min(shortestFirstPage, int64(p.pageSize)) || parent == Root || e.kind() != KindString || e[entryCount] != e[entryRows] || !w.add(parent, int64(q)<<tally.RowBits|l.summed, columns) {
 		l.summed = ^l.summed
 		return
 	}

@@ -2,7 +2,7 @@ package recent
 
 import "unsafe"
 
-const stringBits = 10
+const stringBits = 12
 
 // Strings remembers values for strings by where their bytes lie, so that a name
 // that comes again and again from one dictionary is not hashed each time. Any Set
