@@ -30,6 +30,9 @@ func (f *finder) atWaits() error {
 	var nouns []string
 	for kind := LateSender; kind <= WaitAtFinalize; kind++ {
 		waits := slices.DeleteFunc(slices.Clone(report.Waits), func(w Wait) bool { return w.Kind != kind })
+		if len(waits) == 0 {
+			continue
+		}
 		category, noun, label := callstack.MPI, "rank", Label
 		if kind == WaitAtOpenMPBarrier || kind == LockWait {
 			category, noun, label = callstack.OpenMP, "thread", threadLabel

@@ -88,28 +88,22 @@ func (o *Options) on(tracks ...*callstack.Track) callstack.Filter {
 
 // selected reports, by track id, which tracks the filter selects. Derived ones count only if it asks for them.
 func (o *Options) selected(run *trace.Run) []bool {
-	o.resolve(run)
 	chosen := make([]bool, len(run.Tracks()))
-	tracks, counts := o.Filter.Tracks, o.Filter.Counts()
-	if tracks == nil {
-		tracks = run.Tracks()
-	}
-	for _, t := range tracks {
-		chosen[t.ID] = counts(t)
+	for _, t := range o.tracks(run) {
+		chosen[t.ID] = true
 	}
 	return chosen
 }
 
 // tracks returns the selected tracks, in order and once each.
 func (o *Options) tracks(run *trace.Run) []*callstack.Track {
-	tracks := []*callstack.Track{} // since nil would select all
-	chosen := o.selected(run)
-	for _, t := range run.Tracks() {
-		if chosen[t.ID] {
-			tracks = append(tracks, t)
-		}
+	o.resolve(run)
+	tracks, counts := o.Filter.Tracks, o.Filter.Counts()
+	if tracks == nil {
+		tracks = run.Tracks()
 	}
-	return tracks
+	// The list is never nil, which would select all.
+	return slices.DeleteFunc(append([]*callstack.Track{}, tracks...), func(t *callstack.Track) bool { return !counts(t) })
 }
 
 // communicates returns a test for whether a kernel with a name and roles does.

@@ -29,7 +29,7 @@ func (r *Reader) Attributes() ([]Attribute, error) {
 	h, texts := r.history, map[statesystem.Quark]*Attribute{}
 	for i := range all {
 		a := &all[i]
-		for above := h.Parent(a.Quark); above >= 0 && r.byQuark[above] == nil && !a.Detail; above = h.Parent(above) {
+		for above := h.Parent(a.Quark); above >= 0 && r.byQuark.of(above) == nil && !a.Detail; above = h.Parent(above) {
 			a.Detail = texts[above] != nil
 		}
 		if a.Kind.Numeric() {
@@ -58,7 +58,7 @@ func (r *Reader) attributes() (all []Attribute, err error) {
 	for _, c := range r.catalog.Counters {
 		units[c.Quark] = c.Unit
 	}
-	labels := map[statesystem.Quark]bool{}
+	labels := make([]bool, h.Len())
 	for _, t := range r.tracks {
 		for q := t.Quark; q >= 0 && !labels[q]; q = h.Parent(q) {
 			labels[q] = true
@@ -70,12 +70,12 @@ func (r *Reader) attributes() (all []Attribute, err error) {
 			return nil, err
 		}
 		unit, declared := units[q]
-		if a.Kind == statesystem.KindNull || a.Spans || labels[q] && a.Rows == 1 || r.byLevel[q] != nil || h.Name(q) == stackName && a.Kind.Numeric() && !declared {
+		if a.Kind == statesystem.KindNull || a.Spans || labels[q] && a.Rows == 1 || r.byLevel.of(q) != nil || h.Name(q) == stackName && a.Kind.Numeric() && !declared {
 			continue
 		}
 		c := Counter{Quark: q, Path: h.Path(q), Unit: unit, Declared: declared}
 		for above := q; above >= 0 && c.Track == nil; above = h.Parent(above) {
-			c.Track = r.byQuark[above]
+			c.Track = r.byQuark.of(above)
 		}
 		all = append(all, Attribute{Counter: c, Kind: a.Kind})
 	}

@@ -73,6 +73,7 @@ type Builder struct {
 	repairs map[string]*repair
 	adopted []*TrackBuilder
 	payload []byte
+	held    *heldRecords  // of a fork
 	latest  *TrackBuilder // kept only once it has been asked for
 	asked   bool
 	pending []statesystem.Pending // unless it is nil, calls go here and not to the history
@@ -138,7 +139,7 @@ func (b *Builder) Pause(root string, start, end int64) {
 // Until it is joined, it writes the tracks that it is asked for, and no other builder
 // may be asked for those.
 func (b *Builder) Fork() *Builder {
-	return &Builder{state: b.state.Fork(), shared: b.shared, err: b.err}
+	return &Builder{state: b.state.Fork(), shared: b.shared, err: b.err, held: new(heldRecords)}
 }
 
 // adopt makes b the builder that writes t.
@@ -151,6 +152,9 @@ func (b *Builder) adopt(t *TrackBuilder) {
 // Join takes back a fork whose goroutine is done with it, and returns the error
 // that ended it, if one did.
 func (b *Builder) Join(fork *Builder) error {
+	if fork.held != nil {
+		fork.handOver()
+	}
 	b.check(fork.err)
 	b.check(b.state.Join(fork.state))
 	for _, t := range fork.adopted {

@@ -47,8 +47,18 @@ type rowCursor struct {
 	above, below *statesystem.Cursor // the neighbouring levels of a bare one
 }
 
-func (r *Reader) cursor(level *row) rowCursor {
-	c := rowCursor{Cursor: r.history.Rows().Cursor(level.quark), r: r, row: level}
+func (r *Reader) cursor(level *row) (c rowCursor) {
+	c.open(r, level)
+	return c
+}
+
+// open makes c a new cursor on a level. It keeps the buffers that it has.
+func (c *rowCursor) open(r *Reader, level *row) {
+	if *c = (rowCursor{Cursor: c.Cursor, r: r, row: level}); c.Cursor == nil {
+		c.Cursor = r.history.Rows().Cursor(level.quark)
+	} else {
+		c.Reset(level.quark)
+	}
 	above, below := level.track.row(level.lane, level.depth-1), level.track.row(level.lane, level.depth+1)
 	if above != nil {
 		c.firstAbove, c.storedAbove = above.first, above.stored
@@ -59,7 +69,6 @@ func (r *Reader) cursor(level *row) rowCursor {
 	if level.bare && below != nil {
 		c.below = r.history.Rows().Cursor(below.quark)
 	}
-	return c
 }
 
 // settle moves on from a bare level's null, if ok says that the cursor is on a row.
@@ -319,10 +328,11 @@ func (r *Reader) StackAt(t int64, tracks ...*Track) ([]Call, error) {
 		tracks = r.tracks
 	}
 	var calls []Call
+	var c rowCursor
 	for _, track := range tracks {
 		for _, lane := range track.lanes {
 			for _, level := range lane {
-				c := r.cursor(level)
+				c.open(r, level)
 				ok := c.seek(t)
 				for ok && c.End() == t {
 					ok = c.next()

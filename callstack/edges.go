@@ -173,8 +173,8 @@ func (r *Reader) scanSeries(q statesystem.Quark, kind EdgeKind, unmatched bool, 
 func (r *Reader) endpoint(quark, index, time, lead int64) Endpoint {
 	e := Endpoint{Time: time, Posted: time - lead}
 	if index == 0 {
-		e.Track = r.byQuark[statesystem.Quark(quark)]
-	} else if level := r.byLevel[statesystem.Quark(quark)]; level != nil && index > 0 && index <= level.stored {
+		e.Track = r.byQuark.of(statesystem.Quark(quark))
+	} else if level := r.byLevel.of(statesystem.Quark(quark)); level != nil && index > 0 && index <= level.stored {
 		e.Track, e.Call = level.track, level.first+CallID(index-1)
 	}
 	return e

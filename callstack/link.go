@@ -123,11 +123,44 @@ func (j *joiner) close() error {
 	return errors.Join(j.froms.Close(), j.tos.Close(), j.members.Close(), j.edges.Close(), j.turns.Close(), j.pairs.Close())
 }
 
+// heldRecords are on their way to the sorters. A fork hands over many at a time, since
+// taking turns for each would keep moving the sorters between the cores' caches.
+type heldRecords struct {
+	records []heldRecord
+	keys    []int64
+	bytes   []byte
+}
+
+type heldRecord struct {
+	sorter     *extsort.Sorter
+	key, bytes int // where they end
+}
+
+const mostHeld = 512
+
 func (b *Builder) add(sorter *extsort.Sorter, key []int64, payload []byte) {
-	b.payload = payload
+	h := b.held
+	if b.payload = payload; h == nil {
+		b.shared.joiner.mu.Lock()
+		defer b.shared.joiner.mu.Unlock()
+		b.check(sorter.Add(key, payload))
+		return
+	}
+	h.keys, h.bytes = append(h.keys, key...), append(h.bytes, payload...)
+	if h.records = append(h.records, heldRecord{sorter, len(h.keys), len(h.bytes)}); len(h.records) == mostHeld {
+		b.handOver()
+	}
+}
+
+func (b *Builder) handOver() {
 	b.shared.joiner.mu.Lock()
 	defer b.shared.joiner.mu.Unlock()
-	b.check(sorter.Add(key, payload))
+	h, before := b.held, heldRecord{}
+	for _, r := range h.records {
+		b.check(r.sorter.Add(h.keys[before.key:r.key], h.bytes[before.bytes:r.bytes]))
+		before = r
+	}
+	*h = heldRecords{h.records[:0], h.keys[:0], h.bytes[:0]}
 }
 
 // From adds the beginning of an edge. Close joins it with the ends that To was

@@ -3,9 +3,11 @@ package callstack
 import (
 	"encoding/json"
 	"hash/maphash"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/stateline-go/stateline/internal/symbol"
@@ -19,47 +21,68 @@ const (
 	messageCode = MPI | API | Function
 )
 
-var producers = []struct {
+// producers gives the roles. A line is tried only for a name that may contain one of its hints, in any letter
+// case, or if it has none. That is ten times as fast, which tells in a trace whose names are all new.
+var producers = [...]struct {
 	categories Category
 	roles      Role
+	hints      string // of three letters or more, between spaces
 	matches    func(name string) bool
 }{
 	// HIP, CUDA, HSA, OpenCL, Level Zero, SYCL and MTIA. For waits, the first line that matches counts.
-	{hostCode, WaitsForOwn, pattern(`^((hip|cuda|cu|ze|roc)\w*(Memcpy\w*Async|Memset)|clEnqueue(Read|Write|Map)|urEnqueueUSMMem)`, "Mem", "Enqueue")},
-	{hostCode, WaitsForStream, pattern(`^((hip|cuda|cu|ze)\w*(Stream|Queue|List\w*)Synchronize|(cl|urQueue)Finish|synchronizeStream$)`, "ynchronize", "Finish")},
-	{hostCode, WaitsForEvent, pattern(`^((hip|cuda|cu|ze)\w*(Event|Fence)\w*Synchronize|hsa_(amd_)?signal_wait|clWaitForEvents|urEventWait)`, "Synchronize", "wait", "Wait")},
-	{hostCode, WaitsForDevice, pattern(`^((hip|cuda|cu|ze|roc)\w*(Synchronize|Memcpy)|(hip|cuda|cu)(Free|HostFree|FreeHost|MemFree)(_v\d+)?\b)`, "Synchronize", "Memcpy", "Free")},
-	{hostCode, WaitsForDevice, func(name string) bool { return strings.Contains(name, "sycl") && strings.Contains(name, "::wait") }},
-	{API, Launches, pattern(`^(hip|cuda|cu)\w*(Launch(Cooperative)?Kernel|GraphLaunch)`)},
-	{API, BeginsCapture, pattern(`^(hip|cuda|cu)StreamBeginCapture`)},
-	{API, EndsCapture, pattern(`^(hip|cuda|cu)StreamEndCapture`)},
+	{hostCode, WaitsForOwn, "mem enqueue", pattern(`^((hip|cuda|cu|ze|roc)\w*(Memcpy\w*Async|Memset)|clEnqueue(Read|Write|Map)|urEnqueueUSMMem)`)},
+	{hostCode, WaitsForStream, "synchronize finish", pattern(`^((hip|cuda|cu|ze)\w*(Stream|Queue|List\w*)Synchronize|(cl|urQueue)Finish|synchronizeStream$)`)},
+	{hostCode, WaitsForEvent, "synchronize wait", pattern(`^((hip|cuda|cu|ze)\w*(Event|Fence)\w*Synchronize|hsa_(amd_)?signal_wait|clWaitForEvents|urEventWait)`)},
+	{hostCode, WaitsForDevice, "synchronize memcpy free", pattern(`^((hip|cuda|cu|ze|roc)\w*(Synchronize|Memcpy)|(hip|cuda|cu)(Free|HostFree|FreeHost|MemFree)(_v\d+)?\b)`)},
+	{hostCode, WaitsForDevice, "sycl", func(name string) bool { return strings.Contains(name, "sycl") && strings.Contains(name, "::wait") }},
+	{API, Launches, "", pattern(`^(hip|cuda|cu)\w*(Launch(Cooperative)?Kernel|GraphLaunch)`)},
+	{API, BeginsCapture, "", pattern(`^(hip|cuda|cu)StreamBeginCapture`)},
+	{API, EndsCapture, "", pattern(`^(hip|cuda|cu)StreamEndCapture`)},
 
 	// Collective libraries.
-	{API | Marker, Communicates, pattern(`^nccl(AllReduce|AllGather|AllToAll|AlltoAll|Broadcast|Bcast|Reduce|Gather|Scatter|Send|Recv|GroupEnd)`)},
-	{Marker | Function, Communicates, pattern(`^((nccl|hccl|xccl|gloo):[_a-z]|record_param_comms$)`, ":", "comms")},
-	{Kernel, Communicates, communicates},
+	{API | Marker, Communicates, "nccl", pattern(`^nccl(AllReduce|AllGather|AllToAll|AlltoAll|Broadcast|Bcast|Reduce|Gather|Scatter|Send|Recv|GroupEnd)`)},
+	{Marker | Function, Communicates, "ccl: gloo comms", pattern(`^((nccl|hccl|xccl|gloo):[_a-z]|record_param_comms$)`)},
+	{Kernel, Communicates, "", communicates},
 
 	// MPI and OpenMP.
-	{messageCode, Immediate, func(name string) bool { return sends(name) && immediate(name) }},
-	{MPI, SetsUp, pattern(`(?i)^mpi_(init|file_)`)},
-	{MPI, Initializes, pattern(`(?i)^mpi_init(_thread)?_*$`)},
-	{MPI, Finalizes, pattern(`(?i)^mpi_finalize_*$`)},
-	{OpenMP, Forks, pattern(`(?i)parallel|implicit.task`)},
-	{threadCode, WaitsForTasks, pattern(`(?i)task.?(wait|group)`)},
-	{hostCode | threadCode | Marker | Task, Waits, words("barrier", "wait", "run_backward", "block_until_ready", "try_to_block", "acquire of _thread.lock")},
+	{messageCode, Immediate, "send start pready", pattern(`(?i)^\w*_(i[bsr]?send|bsend|start|pready)`)},
+	{MPI, SetsUp, "", pattern(`(?i)^mpi_(init|file_)`)},
+	{MPI, Initializes, "", pattern(`(?i)^mpi_init(_thread)?_*$`)},
+	{MPI, Finalizes, "", pattern(`(?i)^mpi_finalize_*$`)},
+	{OpenMP, Forks, "", pattern(`(?i)parallel|implicit.task`)},
+	{threadCode, WaitsForTasks, "", pattern(`(?i)task.?(wait|group)`)},
+	{hostCode | threadCode | Marker | Task, Waits, "barrier wait backward block acquire",
+		words("barrier", "wait", "run_backward", "block_until_ready", "try_to_block", "acquire of _thread.lock")},
 
 	// PyTorch. Its older versions record only the node of the backward pass, such as AddBackward0.
-	{Function | Marker, IsStep, prefix("ProfilerStep#")},
-	{Function, Serves, pattern(`^(?:(torch::)?autograd::|\w+Backward\d*$)`, "autograd", "Backward")},
-	{Function | Marker, Operator, prefix("aten::")},
+	{Function | Marker, IsStep, "profilerstep", prefix("ProfilerStep#")},
+	{Function, Serves, "autograd backward", pattern(`^(?:(torch::)?autograd::|\w+Backward\d*$)`)},
+	{Function | Marker, Operator, "aten::", prefix("aten::")},
 
 	// JAX.
-	{Function, Profiles, pattern(`^\$profiler\.py:\d+ (start|stop)_trace$`, "$")},
+	{Function, Profiles, "$profiler", pattern(`^\$profiler\.py:\d+ (start|stop)_trace$`)},
+}
+
+// hinted has a bit for each line of producers: under the first three letters of its hints, and in always if it has none.
+var hinted, always = func() (byLetters *[1 << 12]uint32, always uint32) {
+	byLetters = new([1 << 12]uint32)
+	for i, p := range producers {
+		if p.hints == "" {
+			always |= 1 << i
+		}
+		for hint := range strings.FieldsSeq(p.hints) {
+			byLetters[threeLetters(hint)] |= 1 << i
+		}
+	}
+	return byLetters, always
+}()
+
+// threeLetters hashes the beginning of a text, whatever its letter case.
+func threeLetters(s string) uint32 {
+	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | 0x202020) * 0x9e3779b1 >> 20
 }
 
 var (
-	sends, immediate = words("send", "start", "pready"), pattern(`(?i)^\w*_(i[bsr]?send|bsend|start|pready)`)
-
 	libraries = pattern(`(?i)(^|[^a-z])(nccl|rccl|msccl|oneccl|nvshmem|rocshmem)`)
 	exchanges = words(
 		"allreduce", "all_reduce", "all-reduce", "allgather", "all_gather", "all-gather", "alltoall", "all_to_all", "all-to-all",
@@ -81,24 +104,22 @@ func communicates(name string) bool {
 	return (exchanges(name) || words("ccl", "shmem")(name) && libraries(name)) && !local(name)
 }
 
-// pattern matches by a regular expression. Any names that it matches contain one of some parts, if those
-// are given: looking for them first is ten times as fast, which tells in a trace whose names are all new.
-func pattern(expression string, parts ...string) func(string) bool {
-	matches := regexp.MustCompile(expression).MatchString
-	return func(name string) bool { return (parts == nil || containsAny(name, parts)) && matches(name) }
+// pattern matches by a regular expression, which is compiled when it is first needed.
+func pattern(expression string) func(string) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+	return func(name string) bool { return compiled().MatchString(name) }
 }
 
 func prefix(start string) func(string) bool {
 	return func(name string) bool { return strings.HasPrefix(name, start) }
 }
 
-func containsAny(name string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
-}
-
 // words matches the names that contain any of some, in any letter case.
 func words(some ...string) func(string) bool {
-	return func(name string) bool { return containsAny(strings.ToLower(name), some) }
+	return func(name string) bool {
+		name = strings.ToLower(name)
+		return slices.ContainsFunc(some, func(word string) bool { return strings.Contains(name, word) })
+	}
 }
 
 type namedRoles struct {
@@ -125,14 +146,21 @@ func RolesOf(name string, category Category) Role {
 			return known.roles
 		}
 	}
+	lines := always
+	for i := 0; i+3 <= len(name); i++ {
+		lines |= hinted[threeLetters(name[i:i+3])]
+	}
 	var roles Role
-	for _, p := range producers {
+	tried := false
+	for ; lines != 0; lines &= lines - 1 {
 		const ways = Blocks | WaitsForOwn
-		if p.categories&category != 0 && (p.roles&ways == 0 || roles&ways == 0) && p.matches(name) {
-			roles |= p.roles
+		if p := &producers[bits.TrailingZeros32(lines)]; p.categories&category != 0 && (p.roles&ways == 0 || roles&ways == 0) {
+			if tried = true; p.matches(name) {
+				roles |= p.roles
+			}
 		}
 	}
-	if len(name) <= 4<<10 {
+	if len(name) <= 4<<10 && (tried || slot.Load() == nil) {
 		slot.Store(&namedRoles{strings.Clone(name), category, roles})
 	}
 	return roles
@@ -173,7 +201,7 @@ func Flops(name, shapes string) float64 {
 
 // summaryRow matches the calls of the threads that profilers make up, to show a total
 // or the time that was recorded.
-var summaryRow = regexp.MustCompile(`^(Total |PyTorch Profiler|Iteration Start: |Record Window End$)`)
+var summaryRow = pattern(`^(Total |PyTorch Profiler|Iteration Start: |Record Window End$)`)
 
 // guessDerived marks the derived tracks of a history that does not say which they are.
 func (r *Reader) guessDerived() error {
@@ -188,7 +216,7 @@ func (r *Reader) guessDerived() error {
 		}
 		t.Derived = true
 		for c, err := range r.CallsByLane(Filter{Tracks: []*Track{t}}) {
-			if t.Derived = t.Derived && summaryRow.MatchString(c.Name); err != nil {
+			if t.Derived = t.Derived && summaryRow(c.Name); err != nil {
 				return err
 			}
 		}

@@ -100,6 +100,7 @@ type profiler struct {
 	tallies *tallyTable
 	recent  []codedTally // by the low bits of the code, which spares reading and hashing the name
 
+	cursor                        rowCursor
 	spans                         page.Spans
 	codes, tags, covered, parents []int64
 }
@@ -114,22 +115,25 @@ type codedTally struct {
 
 func (p *profiler) addRow(ctx context.Context, level *row) error {
 	from, to := p.Window()
-	c := p.r.cursor(level)
+	c := &p.cursor
+	c.open(p.r, level)
 	var call Call
-	ok := c.seek(from)
-	if ok && !level.bare && !p.byCall() && from <= p.r.Start() && to > p.r.End() {
+	var ok bool
+	if !level.bare && !p.byCall() && from <= p.r.Start() && to > p.r.End() {
 		summed, err := p.addTotals(level)
 		if err != nil {
 			return err
 		}
 		ok = c.SeekIndex(summed)
+	} else {
+		ok = c.seek(from)
 	}
 	for n := 0; ok; n, ok = n+1, c.next() {
 		if n%checkEvery == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if !level.bare && !p.byCall() && c.TakePage(from, to, &p.spans) {
-			if err := p.addPage(&c); err != nil {
+			if err := p.addPage(c); err != nil {
 				return err
 			}
 			n = -1 // a page is worth a look at ctx
@@ -204,7 +208,7 @@ func (p *profiler) addTotals(level *row) (summed int64, err error) {
 	}
 	return summed, h.Rows().Totals(h.Parent(level.quark), func(s *tally.Keyed) error {
 		slowest := position(s.Slowest)
-		category, of, index := categoryOf(s.Tag), p.r.byLevel[slowest.quark()], slowest.index()
+		category, of, index := categoryOf(s.Tag), p.r.byLevel.of(slowest.quark()), slowest.index()
 		if category-1 >= Other || of == nil || index >= of.stored {
 			return malformed("the totals of " + level.track.String())
 		}

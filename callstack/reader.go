@@ -25,8 +25,8 @@ type Reader struct {
 	catalog catalog
 	tracks  []*Track
 	rows    []*row // in order of their ids
-	byQuark map[statesystem.Quark]*Track
-	byLevel map[statesystem.Quark]*row
+	byQuark quarkTable[Track]
+	byLevel quarkTable[row]
 	series  [2*Flow + 2]statesystem.Quark // under Edges, or None
 	calls   int64
 	deepest int // the most levels of a lane
@@ -34,6 +34,17 @@ type Reader struct {
 	ctx      context.Context
 	pages    *sync.Pool // of *paintedPage
 	samplers *sync.Pool // of *arrowSampler, which may gather a megabyte of edges for a viewport
+}
+
+// A quarkTable holds something for some attributes, at their quarks plus 1, since the root's is -1.
+type quarkTable[T any] []*T
+
+// of returns nil for a quark that has nothing, or is none.
+func (t quarkTable[T]) of(q statesystem.Quark) *T {
+	if uint(q+1) >= uint(len(t)) {
+		return nil
+	}
+	return t[q+1]
 }
 
 // WithContext returns a reader of the same history and tracks, whose listings of calls,
@@ -115,7 +126,7 @@ func Open(history *statesystem.History) (*Reader, error) {
 	if !history.Complete() {
 		return nil, fmt.Errorf("calls can be queried only once the history is closed: %w", statesystem.ErrBuilding)
 	}
-	r := &Reader{history: history, byQuark: map[statesystem.Quark]*Track{}, byLevel: map[statesystem.Quark]*row{}}
+	r := &Reader{history: history, byQuark: make(quarkTable[Track], history.Len()+1), byLevel: make(quarkTable[row], history.Len()+1)}
 	r.ctx, r.samplers = context.Background(), &sync.Pool{New: func() any { return &arrowSampler{r: r} }}
 	r.pages = &sync.Pool{New: func() any { return &paintedPage{history: history} }}
 	data, err := history.Rows().Meta(catalogKey)
@@ -130,7 +141,7 @@ func Open(history *statesystem.History) (*Reader, error) {
 		if record.Rank != nil {
 			info.Rank, info.HasRank = *record.Rank, true
 		}
-		if record.Quark < 0 || int(record.Quark) >= history.Len() || r.byQuark[record.Quark] != nil {
+		if record.Quark < 0 || int(record.Quark) >= history.Len() || r.byQuark.of(record.Quark) != nil {
 			return nil, malformed("the list of tracks")
 		}
 		t := r.addTrack(record.Quark, info)
@@ -162,7 +173,7 @@ func (r *Reader) addTrack(q statesystem.Quark, info TrackInfo) *Track {
 	if len(t.Path) > 1 {
 		t.Pauses = r.catalog.Pauses[t.Path[1]]
 	}
-	r.tracks, r.byQuark[q] = append(r.tracks, t), t
+	r.tracks, r.byQuark[q+1] = append(r.tracks, t), t
 	return t
 }
 
@@ -170,14 +181,14 @@ func (r *Reader) addBareTracks() {
 	h, listed := r.history, len(r.tracks)
 	var owners []statesystem.Quark
 	for q := range statesystem.Quark(h.Len()) {
-		if h.Name(q) == stackName && r.byQuark[h.Parent(q)] == nil && len(h.Children(q)) > 0 {
+		if h.Name(q) == stackName && r.byQuark.of(h.Parent(q)) == nil && len(h.Children(q)) > 0 {
 			owners = append(owners, h.Parent(q))
 		}
 	}
 	slices.Sort(owners) // a track before its lanes
 	searched, isLane := map[statesystem.Quark]bool{}, map[statesystem.Quark]bool{}
 	for _, owner := range slices.Compact(owners) {
-		if lanes := h.Parent(owner); h.Name(lanes) == lanesName && r.byQuark[h.Parent(lanes)] != nil && !searched[lanes] {
+		if lanes := h.Parent(owner); h.Name(lanes) == lanesName && r.byQuark.of(h.Parent(lanes)) != nil && !searched[lanes] {
 			searched[lanes] = true
 			for _, lane := range r.history.Rows().Numbered(lanes) {
 				isLane[lane] = true
@@ -220,7 +231,7 @@ func (r *Reader) findRows(t *Track, next CallID) (CallID, error) {
 			if err != nil {
 				return 0, err
 			}
-			rows, r.rows, r.byLevel[q] = append(rows, level), append(r.rows, level), level
+			rows, r.rows, r.byLevel[q+1] = append(rows, level), append(r.rows, level), level
 			t.Calls, next = t.Calls+calls, next+CallID(a.Rows)
 		}
 		if r.deepest = max(r.deepest, len(rows)); len(rows) > 0 {

@@ -57,7 +57,7 @@ func newArchive(file *blockfile.File, root blockfile.Ref, m manifest, places []p
 	a := &archive{manifest: m, root: root, places: places, tops: make([]atomic.Pointer[indexNode], len(places))}
 	a.dictionary.stored, a.dictionary.words = m.Dictionary, m.Words
 	a.segments = sync.OnceValues(func() ([]blockfile.Ref, error) { return readSegmentTable(file, m.Heap) })
-	a.totals = sync.OnceValues(func() (totals, error) { return readTotalsIndex(file, m.Totals) })
+	a.totals = sync.OnceValues(func() (totals, error) { return readTotalsIndex(file, m.Totals, len(places)) })
 	return a
 }
 

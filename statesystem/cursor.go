@@ -38,6 +38,9 @@ func (rows rowReader) Cursor(q Quark) *Cursor {
 	return c
 }
 
+// Reset makes c a new cursor on another attribute of its history, and keeps its buffers.
+func (c *Cursor) Reset(q Quark) { c.reset(c.h, q) }
+
 func (c *Cursor) reset(h *History, q Quark) {
 	c.h, c.page.Rows, c.first, c.row = h, 0, 0, -1
 	c.err = h.series(q, &c.series)

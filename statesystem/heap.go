@@ -50,7 +50,7 @@ type textWriter struct {
 	record, squeezed []byte
 }
 
-const recentBits = 12
+const recentBits = 14
 
 type recentText struct {
 	text string

@@ -32,7 +32,7 @@ const shortestFirstPage = 2 * minSaving
 // totals lists what has been summed up.
 type totals struct {
 	tables  map[Quark][]blockfile.Ref // by parent
-	covered map[Quark]int64
+	covered []int64                   // by attribute, unless it is nil
 }
 
 // totalsWriter is what the pagers of a build share.
@@ -46,9 +46,10 @@ type totalsWriter struct {
 }
 
 type totalsTable struct {
-	mu    sync.Mutex
-	sums  []tally.Keyed
-	slots []int32 // a position in sums plus 1, or 0; at most a quarter are taken
+	mu     sync.Mutex
+	sums   []tally.Keyed
+	slots  []int32 // a position in sums plus 1, or 0; at most a quarter are taken
+	loaded int64   // by warm, so that its loads are not optimised away
 }
 
 func (t *totalsTable) slot(code, tag int64) *int32 {
@@ -59,6 +60,18 @@ func (t *totalsTable) slot(code, tag int64) *int32 {
 			return slot
 		}
 	}
+}
+
+// warm loads the sums that some codes most likely have, so that their cache misses overlap.
+func (t *totalsTable) warm(codes []int64) {
+	var loaded int64
+	sums, slots := t.sums, t.slots
+	for _, code := range codes {
+		if i := uint(slots[int(code)&(len(slots)-1)] - 1); i < uint(len(sums)) {
+			loaded += sums[i].Code + int64(sums[i].Squares[2])
+		}
+	}
+	t.loaded = loaded
 }
 
 // add adds a sum that the table lacks, and returns its slot.
@@ -105,6 +118,7 @@ func (w *totalsWriter) add(parent Quark, first int64, columns [][]int64) bool {
 	defer t.mu.Unlock()
 	codes, before := columns[colValue], len(t.sums)
 	durations, tags, covered := columns[colDuration][:len(codes)], columns[colDuration+1][:len(codes)], columns[colDuration+2][:len(codes)]
+	t.warm(codes)
 	for i, code := range codes {
 		slot := t.slot(code, tags[i])
 		if *slot == 0 {
@@ -158,7 +172,7 @@ func (b *Builder) writeTotalsIndex() (index blockfile.Ref) {
 	return b.write(block)
 }
 
-func readTotalsIndex(file *blockfile.File, index blockfile.Ref) (t totals, err error) {
+func readTotalsIndex(file *blockfile.File, index blockfile.Ref, attributes int) (t totals, err error) {
 	if index.Size == 0 {
 		return t, nil
 	}
@@ -166,10 +180,14 @@ func readTotalsIndex(file *blockfile.File, index blockfile.Ref) (t totals, err e
 	if err != nil {
 		return t, err
 	}
-	t = totals{map[Quark][]blockfile.Ref{}, map[Quark]int64{}}
+	t = totals{map[Quark][]blockfile.Ref{}, make([]int64, attributes)}
 	p := newParser(data)
 	for p.rest != "" {
-		q := Quark(p.count())
+		n := p.count()
+		if p.bad = p.bad || n >= int64(attributes); p.bad {
+			break
+		}
+		q := Quark(n)
 		t.covered[q] = p.count()
 		for n := p.count(); n > 0 && !p.bad; n-- {
 			t.tables[q] = append(t.tables[q], blockfile.Ref{Offset: p.count(), Size: p.count()})
@@ -191,7 +209,10 @@ func (h *History) totals() (totals, error) {
 // Summed returns how many of an attribute's first spans are in the totals of its parent.
 func (rows rowReader) Summed(q Quark) (int64, error) {
 	t, err := rows.h.totals()
-	return t.covered[q], err
+	if uint(q) >= uint(len(t.covered)) {
+		return 0, err
+	}
+	return t.covered[q], nil
 }
 
 // Totals visits the sums of the spans of a parent's children. One string and tag may have several.
