@@ -2,7 +2,6 @@ package callstack
 
 import (
 	"encoding/json"
-	"hash/maphash"
 	"math/bits"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/stateline-go/stateline/internal/strtab"
 	"github.com/stateline-go/stateline/internal/symbol"
 )
 
@@ -123,26 +123,25 @@ func words(some ...string) func(string) bool {
 }
 
 type namedRoles struct {
+	hash     uint32
 	name     string
 	category Category
 	roles    Role
 }
 
-var (
-	knownRoles [1 << 13]atomic.Pointer[namedRoles]
-	rolesSeed  = maphash.MakeSeed()
-)
+var knownRoles [1 << 13]atomic.Pointer[namedRoles]
 
 // RolesOf returns the roles that calls of a name and category have in the libraries that
 // Stateline knows. A source adds to them what only it can tell; see [Category.With].
 func RolesOf(name string, category Category) Role {
 	const tries = 4 // so that two names with one hash do not keep driving each other out
 	var slot *atomic.Pointer[namedRoles]
-	for i, hash := uint64(0), maphash.String(rolesSeed, name); i < tries; i++ {
-		slot = &knownRoles[(hash+i)%uint64(len(knownRoles))]
+	hash := strtab.Hash(name)
+	for i := range uint32(tries) {
+		slot = &knownRoles[(hash+i)%uint32(len(knownRoles))]
 		if known := slot.Load(); known == nil {
 			break
-		} else if known.category == category && known.name == name {
+		} else if known.hash == hash && known.category == category && known.name == name {
 			return known.roles
 		}
 	}
@@ -161,7 +160,7 @@ func RolesOf(name string, category Category) Role {
 		}
 	}
 	if len(name) <= 4<<10 && (tried || slot.Load() == nil) {
-		slot.Store(&namedRoles{strings.Clone(name), category, roles})
+		slot.Store(&namedRoles{hash, strings.Clone(name), category, roles})
 	}
 	return roles
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stateline-go/stateline/internal/page"
 	"github.com/stateline-go/stateline/internal/parallel"
+	"github.com/stateline-go/stateline/internal/strtab"
 	"github.com/stateline-go/stateline/internal/tally"
 )
 
@@ -82,14 +83,13 @@ func (r *Reader) rankNames(ctx context.Context, f Filter) ([]ranked, error) {
 	}
 	whole, rest := profilers[0].tallies, []*namedSum(nil)
 	for _, other := range profilers[1:] {
-		for _, t := range rest { // only now, so that the slots never grow for the last table
-			slot, hash := whole.slot(t.name, t.category)
-			whole.put(slot, hash, t)
+		for _, t := range rest { // only now, so that the index never grows for the last table
+			whole.put(t, strtab.Hash(t.name))
 		}
 		rest = whole.absorb(other.tallies)
 	}
 	clear(profilers)
-	whole.slots = nil
+	whole.index = strtab.Index{}
 	return rank(whole.all, rest)
 }
 

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/strtab"
 	"github.com/stateline-go/stateline/internal/tally"
 	"github.com/stateline-go/stateline/statesystem"
 )
@@ -32,63 +32,32 @@ func (t *namedSum) stat() Stat {
 	}
 }
 
-// A tallyTable holds one tally for each name and category. Unlike a map it keeps
-// them in the order they came, and grows without reading the names again. With a
-// million names that spares most of the cache misses.
+// A tallyTable holds one tally for each name and category, in the order they came.
 type tallyTable struct {
 	all   []*namedSum
-	slots []uint64 // hash<<32 | position in all plus 1, or 0; at most half are taken
+	index strtab.Index
 	spare []namedSum
 	names strings.Builder // the latest ones, copied since each may be part of a large block
 }
 
-var tallySeed = maphash.MakeSeed()
-
-// slot returns the slot of a name and category, which is 0 if they have no tally, and their hash.
-func (x *tallyTable) slot(name string, category Category) (*uint64, uint64) {
-	if 2*len(x.all) >= len(x.slots) {
-		x.grow()
+// find returns the tally of a name and category, or nil, and the name's hash.
+func (x *tallyTable) find(name string, category Category) (*namedSum, uint32) {
+	hash := strtab.Hash(name)
+	if i, ok := x.index.Find(hash, func(i int) bool { return x.all[i].category == category && x.all[i].name == name }); ok {
+		return x.all[i], hash
 	}
-	hash, mask := maphash.String(tallySeed, name)>>32, uint64(len(x.slots)-1)
-	for i := hash & mask; ; i = (i + 1) & mask {
-		slot := &x.slots[i]
-		if *slot == 0 {
-			return slot, hash
-		}
-		if *slot>>32 == hash {
-			if t := x.at(*slot); t.category == category && t.name == name {
-				return slot, hash
-			}
-		}
-	}
+	return nil, hash
 }
 
-func (x *tallyTable) at(slot uint64) *namedSum { return x.all[uint32(slot)-1] }
-
-func (x *tallyTable) put(slot *uint64, hash uint64, t *namedSum) {
+func (x *tallyTable) put(t *namedSum, hash uint32) {
+	x.index.Add(hash, len(x.all))
 	x.all = append(x.all, t)
-	*slot = hash<<32 | uint64(len(x.all))
-}
-
-func (x *tallyTable) grow() {
-	old := x.slots
-	x.slots = make([]uint64, max(16, 2*len(old)))
-	mask := uint64(len(x.slots) - 1)
-	for _, slot := range old {
-		if slot != 0 {
-			i := slot >> 32 & mask
-			for x.slots[i] != 0 {
-				i = (i + 1) & mask
-			}
-			x.slots[i] = slot
-		}
-	}
 }
 
 // of returns the tally of a name and category, which it makes if there is none.
 func (x *tallyTable) of(name string, category Category) *namedSum {
-	slot, hash := x.slot(name, category)
-	if *slot == 0 {
+	t, hash := x.find(name, category)
+	if t == nil {
 		if len(x.spare) == 0 {
 			x.spare = make([]namedSum, min(len(x.all)+1, 1024))
 		}
@@ -98,22 +67,22 @@ func (x *tallyTable) of(name string, category Category) *namedSum {
 		}
 		x.names.WriteString(name)
 		x.spare[0] = namedSum{name: x.names.String()[x.names.Len()-len(name):], category: category}
-		x.put(slot, hash, &x.spare[0])
-		x.spare = x.spare[1:]
+		t, x.spare = &x.spare[0], x.spare[1:]
+		x.put(t, hash)
 	}
-	return x.at(*slot)
+	return t
 }
 
 // absorb merges into x the tallies that another table shares with it, and returns the others.
 func (x *tallyTable) absorb(other *tallyTable) []*namedSum {
-	other.slots = nil
+	other.index = strtab.Index{}
 	return slices.DeleteFunc(other.all, func(t *namedSum) bool {
-		slot, _ := x.slot(t.name, t.category)
-		if *slot != 0 {
-			x.at(*slot).Merge(&t.Sum)
-			x.at(*slot).roles |= t.roles
+		own, _ := x.find(t.name, t.category)
+		if own != nil {
+			own.Merge(&t.Sum)
+			own.roles |= t.roles
 		}
-		return *slot != 0
+		return own != nil
 	})
 }
 

@@ -195,7 +195,16 @@ func (c *CounterBuilder) Set(time int64, v statesystem.Value) {
 
 // compareNames orders names as people do: "Thread 9" before "Thread 10".
 func compareNames(a, b string) int {
-	x, y := a, b
+	if a == b {
+		return 0
+	}
+	same := 0 // up to the number, if any, in which they differ
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i]-'0' >= 10 {
+			same = i + 1
+		}
+	}
+	x, y := a[same:], b[same:]
 	for x != "" && y != "" {
 		i, j := digits(x), digits(y)
 		order := cmp.Compare(x[0], y[0])

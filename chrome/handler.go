@@ -167,7 +167,11 @@ func placeOf(b *trace.Builder, f *file, l *lane, r role) (callstack.TrackInfo, [
 
 // roots returns all that placeOf may begin a path with.
 func (f *file) roots() (roots []string) {
-	for _, l := range f.lanes {
+	for i, l := range f.lanes {
+		if before := f.lanes[max(i-1, 0)]; i > 0 && before.rank == l.rank && before.PID == l.PID && before.ProcessName == l.ProcessName &&
+			before.scope == l.scope && before.launcher == l.launcher {
+			continue // as for most of a process's threads
+		}
 		if l.rank >= 0 {
 			roots = append(roots, "Rank "+strconv.Itoa(l.rank))
 			continue

@@ -10,9 +10,9 @@ import (
 
 // Numbers of records in a batch.
 const (
-	soloBatch   = 4       // of a cursor that is read alone, between stretches of emitDirect
-	mergedBatch = 1 << 10 // of a merge that is decoded on the same goroutine
-	handedBatch = 8 << 10 // of one that is handed to another
+	soloBatch   = 4        // of a cursor that is read alone, between stretches of emitDirect
+	mergedBatch = 1 << 10  // of a merge that is decoded on the same goroutine
+	handedBatch = 32 << 10 // of one that is handed to another: smaller ones are slower, as cores then fight over their cache lines
 
 	maxMergedData = 256 << 10
 	progressStep  = 1 << 20 // bytes

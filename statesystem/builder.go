@@ -275,7 +275,7 @@ func (b *Builder) create(parent Quark, name string) Quark {
 	}
 	name = strings.Clone(name)
 	q := b.link(parent, name)
-	b.index.add(q, parent, name)
+	b.index.Add(hashName(parent, name), int(q))
 	if q%attributesPerBlock == 0 {
 		b.build.attributes[q/attributesPerBlock] = new(attributeBlock)
 	}

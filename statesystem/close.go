@@ -50,7 +50,7 @@ func (b *Builder) close(t int64) error {
 	b.sealSegment()
 	places := b.finishAll(m.End)
 	m.Directory, m.Attributes = b.writeDirectory(places), int64(len(places))
-	m.Dictionary, m.Words = b.writeDictionary(), int64(len(s.dictionary.codes))
+	m.Dictionary, m.Words = b.writeDictionary(), int64(s.dictionary.codes.Len())
 	m.Heap, m.Totals = b.writeSegmentTable(), b.writeTotalsIndex()
 	text, err := json.Marshal(m)
 	if err != nil {

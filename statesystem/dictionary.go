@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/stateline-go/stateline/internal/blockfile"
+	"github.com/stateline-go/stateline/internal/strtab"
 )
 
 // A string is stored as a code. Codes below heapBase number the words of the
@@ -28,7 +29,7 @@ type dictionary struct {
 
 	// For writing.
 	mu    sync.Mutex
-	codes map[string]int64
+	codes strtab.Index
 	room  int64
 
 	// For reading, a block at a time on first use.
@@ -47,25 +48,27 @@ func (d *dictionary) intern(s string) (int64, bool) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if code, ok := d.codes[s]; ok {
-		return code, true
+	hash := strtab.Hash(s)
+	if code, ok := d.find(s, hash); ok {
+		return int64(code), true
 	}
-	if len(d.codes) == maxWords || int64(len(s))+wordOverhead > d.room {
+	if d.codes.Len() == maxWords || int64(len(s))+wordOverhead > d.room {
 		return 0, false
 	}
-	return d.add(s), true
+	return d.add(s, hash), true
 }
 
-func (d *dictionary) add(s string) int64 {
-	code := int64(len(d.codes))
-	if code == 0 {
-		d.codes = map[string]int64{}
-	}
+func (d *dictionary) find(s string, hash uint32) (code int, ok bool) {
+	return d.codes.Find(hash, func(code int) bool { return d.block(int64(code)).Load()[code%wordsPerBlock] == s })
+}
+
+func (d *dictionary) add(s string, hash uint32) int64 {
+	code := int64(d.codes.Len())
+	d.codes.Add(hash, int(code))
 	if code%wordsPerBlock == 0 {
 		d.block(code).Store(new(wordBlock))
 	}
-	s = strings.Clone(s)
-	d.codes[s], d.block(code).Load()[code%wordsPerBlock] = code, s
+	d.block(code).Load()[code%wordsPerBlock] = strings.Clone(s)
 	d.room -= int64(len(s)) + wordOverhead
 	return code
 }
@@ -74,9 +77,9 @@ func (b *Builder) writeDictionary() []blockfile.Ref {
 	d := &b.build.dictionary
 	refs := []blockfile.Ref{}
 	var block []byte
-	for first := 0; first < len(d.codes); first += wordsPerBlock {
+	for first := 0; first < d.codes.Len(); first += wordsPerBlock {
 		block = block[:0]
-		for _, word := range d.block(int64(first)).Load()[:min(wordsPerBlock, len(d.codes)-first)] {
+		for _, word := range d.block(int64(first)).Load()[:min(wordsPerBlock, d.codes.Len()-first)] {
 			block = appendRecord(block, word)
 		}
 		refs = append(refs, b.write(block))

@@ -140,7 +140,7 @@ func (h *History) text(code int64) (string, error) {
 	if s := h.build.Load(); s != nil {
 		s.dictionary.mu.Lock()
 		defer s.dictionary.mu.Unlock()
-		if code >= int64(len(s.dictionary.codes)) {
+		if code >= int64(s.dictionary.codes.Len()) {
 			return "", errNoAttachment
 		}
 		return s.dictionary.block(code).Load()[code%wordsPerBlock], nil

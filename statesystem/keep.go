@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/stateline-go/stateline/internal/strtab"
 )
 
 // Keep gives a new builder all that a complete history has but its notes, so that more can be added.
@@ -42,9 +44,11 @@ func (b *Builder) keepTexts(ctx context.Context, h *History) error {
 		if err != nil {
 			return err
 		}
-		if d.add(word); int64(len(d.codes)) != code+1 {
+		hash := strtab.Hash(word)
+		if _, known := d.find(word, hash); known {
 			return h.file.Corrupt(0, "the dictionary has a word twice")
 		}
+		d.add(word, hash)
 	}
 	segments, err := h.archive.segments()
 	var block []byte

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/stateline-go/stateline/internal/strtab"
 )
 
 // A Quark is the handle of an attribute in one history. Quarks count up from 0
@@ -26,8 +28,8 @@ type Tree struct {
 	nodes []node // the root, then one per quark
 	count atomic.Int32
 
-	indexOnce sync.Once // an opened history indexes its names on first use
-	index     nameIndex
+	indexOnce sync.Once    // an opened history indexes its names on first use
+	index     strtab.Index // of quarks, by hashName
 }
 
 // tree gives a Builder the methods of its Tree, and no field to pass to another goroutine.
@@ -63,11 +65,16 @@ func (t *Tree) link(parent Quark, name string) Quark {
 func (t *Tree) child(parent Quark, name string) (Quark, bool) {
 	t.indexOnce.Do(func() {
 		for q, n := range t.nodes[1:] {
-			t.index.add(Quark(q), n.parent, n.name)
+			t.index.Add(hashName(n.parent, n.name), q)
 		}
 	})
-	return t.index.find(t.nodes, parent, name)
+	if q, ok := t.index.Find(hashName(parent, name), func(q int) bool { return t.nodes[q+1].parent == parent && t.nodes[q+1].name == name }); ok {
+		return Quark(q), true
+	}
+	return None, false
 }
+
+func hashName(parent Quark, name string) uint32 { return strtab.Hash(name) + uint32(parent)*0x9e3779b1 }
 
 func (t *Tree) has(q Quark) bool { return uint32(q) < uint32(t.count.Load()) }
 

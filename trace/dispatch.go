@@ -179,6 +179,23 @@ func (d *dispatcher) take(s *stream, event Event) (err error) {
 	if err := b.State.Advance(s.now.Start); err != nil {
 		return fmt.Errorf("%s: before %s (time %d): %w", s.Name, d.describe(s, event), s.now.Start, err)
 	}
+	if r.own == 1 && len(r.handlers) == 1 { // as for most events
+		d.current = r.handlers[0]
+		err = d.current.handle(b, event)
+	} else {
+		err = d.handle(r, b, event)
+	}
+	if err != nil || d.current != nil && b.Calls.Err() != nil {
+		return d.failure(s, d.describe(s, event), s.now.Start, err)
+	}
+	if len(d.steps) == 0 {
+		return nil
+	}
+	return d.passOn(s)
+}
+
+// handle runs the handlers of a route until one fails, or ends the builder.
+func (d *dispatcher) handle(r *route, b *Builder, event Event) error {
 	if r.own < len(r.handlers) {
 		b.Calls.Latest() // is an earlier event's
 	}
@@ -187,13 +204,10 @@ func (d *dispatcher) take(s *stream, event Event) (err error) {
 			d.track = b.Calls.Latest()
 		}
 		if err := h.handle(b, event); err != nil || b.Calls.Err() != nil {
-			return d.failure(s, d.describe(s, event), s.now.Start, err)
+			return err
 		}
 	}
-	if len(d.steps) == 0 {
-		return nil
-	}
-	return d.passOn(s)
+	return nil
 }
 
 func (d *dispatcher) describe(s *stream, event Event) string {

@@ -101,6 +101,33 @@ type durable struct {
 	disowned     bool
 	kind         replace.Kind
 	permissions  *replace.Permissions // of what was at path at first
+
+	unsynced int        // bytes written since the last sync began
+	syncing  chan error // has the outcome of that sync, once it is done
+}
+
+// syncEvery is how many bytes make it worth starting the disk before Commit.
+const syncEvery = 8 << 20
+
+// Write lets the disk work while the build goes on, so that Commit has little to wait for.
+func (d *durable) Write(p []byte) (int, error) {
+	if d.unsynced += len(p); d.sync && d.unsynced >= syncEvery && (d.syncing == nil || len(d.syncing) > 0) {
+		if err := d.awaitSync(); err != nil {
+			return 0, err
+		}
+		done := make(chan error, 1)
+		d.unsynced, d.syncing = 0, done
+		go func() { done <- d.Sync() }()
+	}
+	return d.File.Write(p)
+}
+
+// awaitSync returns the outcome of the sync that Write began, since a system reports a failure only once.
+func (d *durable) awaitSync() (err error) {
+	if d.syncing != nil {
+		err, d.syncing = <-d.syncing, nil
+	}
+	return err
 }
 
 // Disown makes a file that is being written to a sink of [AtPath] a temporary one: whatever is at its path stays.
@@ -124,7 +151,7 @@ func (d *durable) Commit(size int64) (Source, error) {
 		return nil, err
 	}
 	if d.sync {
-		if err := d.Sync(); err != nil {
+		if err := cmp.Or(d.awaitSync(), d.Sync()); err != nil {
 			return nil, err
 		}
 	}
@@ -177,7 +204,8 @@ func syncFolder(path string) {
 }
 
 func (d *durable) Discard() error {
-	_ = d.Close() // it may be closed already, and its content no longer matters
+	_ = d.awaitSync() // since Windows cannot remove a file that is in use
+	_ = d.Close()     // it may be closed already, and its content no longer matters
 	if err := os.Remove(d.hidden); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}

@@ -87,14 +87,14 @@ type Tracks struct {
 // New returns a track that nothing else in the file has: if it has the path, another is
 // made beside it. Other periods of the process may have the track too.
 func (t *Tracks) New(b *trace.Builder, info callstack.TrackInfo, path []string) *callstack.TrackBuilder {
+	if !b.HasPeriods() {
+		return b.Calls.NewTrack(info, path...)
+	}
 	if t.made == nil {
 		t.made = map[*callstack.TrackBuilder]bool{}
 	}
-	var track *callstack.TrackBuilder
-	if b.HasPeriods() {
-		track = b.Calls.Track(info, path...)
-	}
-	if track == nil || t.made[track] {
+	track := b.Calls.Track(info, path...)
+	if t.made[track] {
 		track = b.Calls.NewTrack(info, path...)
 	}
 	t.made[track] = true

@@ -4,6 +4,7 @@ package strtab
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"math/bits"
 
 	"github.com/stateline-go/stateline/internal/varint"
@@ -29,10 +30,11 @@ type Table struct {
 	// It takes none that Clean does not say to keep.
 	Clean func(string) (text string, keep bool)
 
-	codes  map[string]entry
-	texts  []string
-	room   int64                   // in bytes
-	recent *[1 << recentBits]entry // by a hash that is cheaper than the map's
+	entries []entry
+	index   Index // of entries
+	texts   []string
+	room    int64                   // in bytes
+	recent  *[1 << recentBits]entry // by a hash that is cheaper than the index's
 }
 
 type entry struct {
@@ -42,7 +44,7 @@ type entry struct {
 
 // New returns a table with room for about so many bytes.
 func New(room int64) *Table {
-	return &Table{room: room, codes: map[string]entry{}, texts: []string{""}, recent: new([1 << recentBits]entry)}
+	return &Table{room: room, texts: []string{""}, recent: new([1 << recentBits]entry)}
 }
 
 // Text returns the form of s that records take. It stays valid.
@@ -65,14 +67,17 @@ func (t *Table) Text(s []byte) Text {
 	if slot.key == string(s) {
 		return slot.code
 	}
-	known, ok := t.codes[string(s)]
-	if !ok {
-		if known, ok = t.add(string(s)); !ok {
-			return known.code
-		}
+	hash := uint32(maphash.Bytes(seed, s))
+	if i, ok := t.index.Find(hash, func(i int) bool { return t.entries[i].key == string(s) }); ok {
+		*slot = t.entries[i]
+		return slot.code
 	}
-	*slot = known
-	return known.code
+	e, kept := t.add(string(s))
+	if kept {
+		t.index.Add(hash, len(t.entries))
+		*slot, t.entries = e, append(t.entries, e)
+	}
+	return e.code
 }
 
 func (t *Table) add(key string) (e entry, kept bool) {
@@ -84,7 +89,7 @@ func (t *Table) add(key string) (e entry, kept bool) {
 		return entry{code: AppendInline(make(Text, 0, len(text)+binary.MaxVarintLen32), text)}, false
 	}
 	e = entry{key, binary.AppendUvarint(nil, uint64(len(t.texts))<<1)}
-	t.codes[key], t.texts = e, append(t.texts, text)
+	t.texts = append(t.texts, text)
 	if t.room -= int64(len(key) + entryBytes); text != key {
 		t.room -= int64(len(text))
 	}
@@ -92,7 +97,7 @@ func (t *Table) add(key string) (e entry, kept bool) {
 }
 
 // Seal frees what only [Table.Text] needs.
-func (t *Table) Seal() { t.codes, t.recent = nil, nil }
+func (t *Table) Seal() { t.entries, t.index, t.recent = nil, Index{}, nil }
 
 // AppendInline appends the Text of a string that is not expected to repeat.
 func AppendInline[T string | []byte](to []byte, s T) []byte {
