@@ -5,25 +5,39 @@ import (
 	"sort"
 )
 
-// record is an event that has been found and timed, which is all that merging needs.
+// A mark is an event that has been found and timed, which is all that merging needs. It is
+// small because a merge hands every one to another core.
+type mark struct {
+	ticks  uint64
+	region uint32 // the local id, for a plain Enter or Leave
+	whose  uint32 // its cursor's number in the merge, above the two bits of its sort
+}
+
+// The sorts of mark.
+const (
+	plainEnter = iota
+	plainLeave
+	hasRecord
+	sortBits = 2
+)
+
+// record is the rest of an event that is no plain Enter or Leave.
 type record struct {
 	ticks uint64
 	time  int64
 	// The fields are data[at:at+size] of the record's batch, after attrs bytes of attributes.
-	// A plain Enter or Leave has no bytes there, and at is its region's local id.
 	at, size, attrs uint32
 	kind            uint8
-	plain           bool
 	big             bool
 	moved           bool // time is that of the event before, because ticks went back or out of range
 }
 
-// batch is a run of records and the bytes they refer to.
+// batch is a run of events.
 type batch struct {
-	records []record
+	marks   []mark
+	records []record // of the marks that have one, in order
 	data    []byte
-	from    []*origin // of each record, in a merged batch
-	keys    []int64   // of each record, in a cursor's batch: the greatest ticks so far, from the clock's offset
+	keys    []int64 // of each mark, in a cursor's batch; see [cursor.place]
 }
 
 // cursor walks through one location's event file.
@@ -31,6 +45,8 @@ type cursor struct {
 	chunks
 	origin     origin // the decoder's, once the cursor is open
 	index      int    // among those of its pass
+	whose      uint32 // what its marks have
+	skewed     bool   // as its pass is
 	scale      scale
 	correction correction
 	kinds      uint8 // events of this type and above are unknown
@@ -45,6 +61,15 @@ type cursor struct {
 	inChunk uint64 // events seen
 	total   uint64
 	partial bool // some were passed over, so the total says nothing
+}
+
+// place returns where the latest event comes in a merge. The greatest ticks so far, from the clock's offset, order
+// events within a nanosecond too, but say nothing of locations that are shifted apart.
+func (c *cursor) place() int64 {
+	if c.skewed {
+		return c.time + c.origin.shift
+	}
+	return c.key
 }
 
 // find looks for the event file. A writer need not make one for a location that it never uses.

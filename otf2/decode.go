@@ -52,38 +52,38 @@ func newDecoder(a *Archive) *decoder {
 	return &decoder{tables: a.tables, scale: &a.scale, standIns: map[standInKey]any{}}
 }
 
-// emit yields a batch's events, and tells whether yield wants more. They are from only, or if
-// that is nil from where the batch says.
-func emit[E any](d *decoder, b *batch, only *origin, yield func(E, error) bool) bool {
+// emit yields a batch's events, and tells whether yield wants more.
+func emit[E any](d *decoder, b *batch, origins []*origin, yield func(E, error) bool) bool {
 	enter, leave := any(&d.enter).(E), any(&d.leave).(E)
-	records, from := b.records, only
-	for i := range records {
-		r := &records[i]
-		if only == nil {
-			from = b.from[i]
+	records := b.records
+	for _, m := range b.marks {
+		from, t := origins[m.whose>>sortBits], int64(m.ticks-d.scale.offset)
+		if d.scale.resolution != 1e9 {
+			t = d.scale.elapsed(uint64(t))
 		}
-		t := r.time + from.shift
+		t += from.shift
 		// Enter and Leave come in no order that a processor can predict. Telling them apart first,
 		// on a byte at hand, makes that cheap, and the caller's own test of the type then predictable.
 		switch {
-		case !r.plain:
-			if e := d.event(from, r, b.data); e != nil && !yield(as[E](e), nil) {
+		case m.whose&hasRecord != 0:
+			e := d.event(from, &records[0], b.data)
+			if records = records[1:]; e != nil && !yield(as[E](e), nil) {
 				return false
 			}
-		case r.kind == kindEnter:
+		case m.whose&plainLeave == plainEnter:
 			e := &d.enter
-			e.Start, e.End, e.Ticks, e.Location = t, t, r.ticks, from.location
-			if e.Region = from.regions.get(r.at); e.Region == nil {
-				e.Region = d.learnRegion(from, r.at)
+			e.Start, e.End, e.Ticks, e.Location = t, t, m.ticks, from.location
+			if e.Region = from.regions.get(m.region); e.Region == nil {
+				e.Region = d.learnRegion(from, m.region)
 			}
 			if !yield(enter, nil) {
 				return false
 			}
 		default:
 			e := &d.leave
-			e.Start, e.End, e.Ticks, e.Location = t, t, r.ticks, from.location
-			if e.Region = from.regions.get(r.at); e.Region == nil {
-				e.Region = d.learnRegion(from, r.at)
+			e.Start, e.End, e.Ticks, e.Location = t, t, m.ticks, from.location
+			if e.Region = from.regions.get(m.region); e.Region == nil {
+				e.Region = d.learnRegion(from, m.region)
 			}
 			if !yield(leave, nil) {
 				return false

@@ -8,7 +8,7 @@ import (
 	"github.com/stateline-go/stateline/internal/tournament"
 )
 
-// Numbers of records in a batch.
+// Numbers of events in a batch.
 const (
 	soloBatch   = 4        // of a cursor that is read alone, between stretches of emitDirect
 	mergedBatch = 1 << 10  // of a merge that is decoded on the same goroutine
@@ -27,22 +27,21 @@ type merger struct {
 	pass    *pass
 	queues  []queue
 	tree    *tournament.Packed
-	skewed  bool  // as the pass is
-	most    int64 // records that the files can hold
-	refills int   // for the batch at hand
+	origins []*origin // of each queue
+	most    int64     // records that the files can hold
+	refills int       // for the batch at hand
 	err     error
 }
 
 type queue struct {
 	batch
-	next     int
-	origin   *origin
-	cursor   *cursor
-	reported int64 // bytes of the file that count as progress already
+	next, nextRecord int
+	cursor           *cursor
+	reported         int64 // bytes of the file that count as progress already
 }
 
 func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error) {
-	m := &merger{pass: p, skewed: p.skewed, queues: make([]queue, len(cursors))}
+	m := &merger{pass: p, queues: make([]queue, len(cursors)), origins: make([]*origin, len(cursors))}
 	workers := int64(max(p.env.Workers, 1))
 	window := int(min(max(p.env.Memory/4/workers/int64(len(cursors)+1), minWindow), maxWindow))
 	records := min(window/128, 64)
@@ -55,6 +54,7 @@ func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error
 			return nil, err
 		}
 		c.window, c.keepOpen, c.unwanted = window, int64(i)*workers < maxOpenFiles, &p.sieve
+		c.whose, c.skewed = uint32(i)<<sortBits, p.skewed
 		if err := c.start(p.archive, &p.pool); err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error
 		most := c.size/2 + 1 // an event takes at least two bytes
 		m.most += most
 		n := min(int64(records), most)
-		m.queues[i] = queue{cursor: c, origin: &c.origin, batch: batch{records: make([]record, 0, n), keys: make([]int64, n)}}
+		m.queues[i], m.origins[i] = queue{cursor: c, batch: batch{marks: make([]mark, 0, n), keys: make([]int64, n)}}, &c.origin
 	}
 	return m, nil
 }
@@ -75,7 +75,7 @@ func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error
 func (m *merger) refill(q *queue) bool {
 	c := q.cursor
 	c.fill(&q.batch)
-	q.next, m.refills = 0, m.refills+1
+	q.next, q.nextRecord, m.refills = 0, 0, m.refills+1
 	if at := c.offset(); at-q.reported >= progressStep || c.done {
 		before := m.pass.consumed.Add(at-q.reported) - (at - q.reported)
 		if now := before + at - q.reported; now/progressStep != before/progressStep {
@@ -86,16 +86,7 @@ func (m *merger) refill(q *queue) bool {
 	if c.err != nil {
 		m.err = c.err
 	}
-	return len(q.records) > 0 && c.err == nil
-}
-
-// key returns the place of a queue's next record in the merge. Ticks order events within a
-// nanosecond too, but say nothing of locations that are shifted apart.
-func (m *merger) key(q *queue) int64 {
-	if m.skewed {
-		return q.records[q.next].time + q.origin.shift
-	}
-	return q.keys[q.next]
+	return len(q.marks) > 0 && c.err == nil
 }
 
 // fill replaces b's records with the next ones, and tells whether there were any.
@@ -104,29 +95,29 @@ func (m *merger) fill(b *batch) bool {
 		m.tree = tournament.NewPacked(len(m.queues))
 		for i := range m.queues {
 			if q := &m.queues[i]; m.refill(q) {
-				m.tree.Set(i, m.key(q))
+				m.tree.Set(i, q.keys[q.next])
 			}
 		}
 		m.tree.Init()
 	}
-	b.records, b.data = b.records[:cap(b.records)], b.data[:0]
-	n := 0
-	m.refills = 0
-	for i, ok := m.tree.Min(); ok && m.err == nil && n < len(b.records) && len(b.data) < maxMergedData && m.refills < maxRefills; n++ {
-		q, r := &m.queues[i], &b.records[n]
-		*r, b.from[n] = q.records[q.next], q.origin
-		if !r.plain {
+	marks, n := b.marks[:cap(b.marks)], 0
+	b.records, b.data, m.refills = b.records[:0], b.data[:0], 0
+	for i, ok := m.tree.Min(); ok && m.err == nil && n < len(marks) && len(b.data) < maxMergedData && m.refills < maxRefills; n++ {
+		q := &m.queues[i]
+		if marks[n] = q.marks[q.next]; q.marks[q.next].whose&hasRecord != 0 {
+			r := q.records[q.nextRecord]
 			b.data = append(b.data, q.data[r.at-r.attrs:r.at+r.size]...)
 			r.at = uint32(len(b.data)) - r.size
+			b.records, q.nextRecord = append(b.records, r), q.nextRecord+1
 		}
-		if q.next++; q.next < len(q.records) || m.refill(q) {
-			i = m.tree.Replace(i, m.key(q))
+		if q.next++; q.next < len(q.marks) || m.refill(q) {
+			i = m.tree.Replace(i, q.keys[q.next])
 		} else {
 			m.tree.Remove()
 			i, ok = m.tree.Min()
 		}
 	}
-	b.records = b.records[:n]
+	b.marks = marks[:n]
 	return n > 0
 }
 
@@ -143,8 +134,8 @@ func (m *merger) batches(workers int) iter.Seq[*batch] {
 		size = min(handedBatch, m.most)
 	}
 	return parallel.FillAhead(workers, 4, func(b *batch) bool {
-		if b.from == nil {
-			b.records, b.from = make([]record, size), make([]*origin, size)
+		if b.marks == nil {
+			b.marks = make([]mark, size)
 		}
 		return m.fill(b)
 	})

@@ -171,16 +171,15 @@ func read[E trace.Event](ctx context.Context, p *pass, d *decoder, cursors []*cu
 	if err != nil {
 		return false, err
 	}
-	batches := m.batches(workers)
-	var only *origin
-	if len(cursors) == 1 {
-		batches, only = m.ownBatches, &cursors[0].origin
+	batches, alone := m.batches(workers), len(cursors) == 1
+	if alone {
+		batches = m.ownBatches
 	}
 	for b := range batches {
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		if !emit(d, b, only, yield) || only != nil && !emitDirect(d, cursors[0], yield) {
+		if !emit(d, b, m.origins, yield) || alone && !emitDirect(d, cursors[0], yield) {
 			return false, nil
 		}
 	}

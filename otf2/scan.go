@@ -20,16 +20,16 @@ func newSieve(wanted func(reflect.Type) bool) (unwanted sieve) {
 	return unwanted
 }
 
-// fill replaces the batch's records with the next ones. It leaves none only at the end. With
-// a record in hand it scans only so far, so that a cancellation is seen even if few are wanted.
+// fill replaces the batch's events with the next ones. It leaves none only at the end. With
+// an event in hand it scans only so far, so that a cancellation is seen even if few are wanted.
 func (c *cursor) fill(b *batch) {
-	b.records, b.data = b.records[:0], b.data[:0]
+	b.marks, b.records, b.data = b.marks[:0], b.records[:0], b.data[:0]
 	end := c.offset() + int64(c.window/4)
-	for !c.done && len(b.records) < cap(b.records) && (len(b.records) == 0 || c.attrs > 0 || c.offset() < end) {
+	for !c.done && len(b.marks) < cap(b.marks) && (len(b.marks) == 0 || c.attrs > 0 || c.offset() < end) {
 		if c.attrs == 0 && c.timed && !c.big {
 			c.scanShort(b)
 		}
-		if len(b.records) < cap(b.records) {
+		if len(b.marks) < cap(b.marks) {
 			c.scanOne(b)
 		}
 	}
@@ -40,7 +40,7 @@ const shortLength = 64
 
 // scanShort takes short events without attributes, for as long as their ticks go forward.
 func (c *cursor) scanShort(b *batch) {
-	out, keys, n := b.records[:cap(b.records)], b.keys, len(b.records)
+	out, keys, n := b.marks[:cap(b.marks)], b.keys, len(b.marks)
 	for n < len(out) && c.pos+shortLength <= len(c.buf) {
 		pos, raw, word := c.peekEvent()
 		kind, size := uint8(word), int(uint8(word>>8)) // its length, or the width of its only integer
@@ -63,16 +63,16 @@ func (c *cursor) scanShort(b *batch) {
 		if c.pass(pos+2+size, raw, key, t); c.unwanted[kind] || t < c.from {
 			continue
 		}
-		r := &out[n]
-		keys[n], r.ticks, r.time, r.at = key, ticks, t, uint32(word>>16&masks[size&15])
-		r.kind, r.plain, r.big, r.moved = kind, plain, false, false
-		if n++; !plain {
+		keys[n], out[n] = c.place(), mark{ticks, uint32(word >> 16 & masks[size&15]), c.whose | uint32(kind&1)}
+		if !plain {
 			fields := c.shortFields(pos, kind, size)
-			r.at, r.size, r.attrs = uint32(len(b.data)), uint32(len(fields)), 0
+			out[n].whose = c.whose | hasRecord
+			b.records = append(b.records, record{ticks: ticks, time: t, at: uint32(len(b.data)), size: uint32(len(fields)), kind: kind})
 			b.data = append(b.data, fields...)
 		}
+		n++
 	}
-	b.records = out[:n]
+	b.marks = out[:n]
 }
 
 // peekEvent returns the position, the timestamp and the first eight bytes of the next event.
@@ -160,10 +160,11 @@ func (c *cursor) scanEvent(b *batch, kind uint8) bool {
 	case r.time > c.to:
 		c.partial = true
 		c.finish()
-	case r.time < c.from || c.unwanted[kind] && len(b.records) > 0:
+	case r.time < c.from || c.unwanted[kind] && len(b.marks) > 0:
 		b.data = b.data[:r.at-r.attrs]
 	default:
-		b.keys[len(b.records)] = c.key
+		b.keys[len(b.marks)] = c.place()
+		b.marks = append(b.marks, mark{whose: c.whose | hasRecord})
 		b.records, b.data = append(b.records, r), append(b.data, payload...)
 		if kind == kindBufferFlush {
 			c.correctFlush(&r, b.data)
