@@ -10,9 +10,9 @@ import (
 
 // Numbers of events in a batch.
 const (
-	soloBatch   = 4        // of a cursor that is read alone, between stretches of emitDirect
-	mergedBatch = 1 << 10  // of a merge that is decoded on the same goroutine
-	handedBatch = 32 << 10 // of one that is handed to another: smaller ones are slower, as cores then fight over their cache lines
+	soloBatch   = 4       // of a cursor that is read alone, between stretches of emitDirect
+	mergedBatch = 1 << 10 // of a merge that is decoded on the same goroutine
+	handedBatch = 8 << 10 // of one that is handed to another
 
 	maxMergedData = 256 << 10
 	progressStep  = 1 << 20 // bytes
@@ -36,6 +36,7 @@ type merger struct {
 type queue struct {
 	batch
 	next, nextRecord int
+	after            int64 // the key that follows the next, loaded early since the whole merge would wait for it
 	cursor           *cursor
 	reported         int64 // bytes of the file that count as progress already
 }
@@ -66,7 +67,7 @@ func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error
 		most := c.size/2 + 1 // an event takes at least two bytes
 		m.most += most
 		n := min(int64(records), most)
-		m.queues[i], m.origins[i] = queue{cursor: c, batch: batch{marks: make([]mark, 0, n), keys: make([]int64, n)}}, &c.origin
+		m.queues[i], m.origins[i] = queue{cursor: c, batch: batch{marks: make([]mark, 0, n), keys: make([]int64, n+1)}}, &c.origin
 	}
 	return m, nil
 }
@@ -75,7 +76,7 @@ func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error
 func (m *merger) refill(q *queue) bool {
 	c := q.cursor
 	c.fill(&q.batch)
-	q.next, q.nextRecord, m.refills = 0, 0, m.refills+1
+	q.next, q.nextRecord, q.after, m.refills = 0, 0, q.keys[1], m.refills+1
 	if at := c.offset(); at-q.reported >= progressStep || c.done {
 		before := m.pass.consumed.Add(at-q.reported) - (at - q.reported)
 		if now := before + at - q.reported; now/progressStep != before/progressStep {
@@ -110,8 +111,11 @@ func (m *merger) fill(b *batch) bool {
 			r.at = uint32(len(b.data)) - r.size
 			b.records, q.nextRecord = append(b.records, r), q.nextRecord+1
 		}
-		if q.next++; q.next < len(q.marks) || m.refill(q) {
-			i = m.tree.Replace(i, q.keys[q.next])
+		if q.next++; q.next < len(q.marks) {
+			i = m.tree.Replace(i, q.after)
+			q.after = q.keys[q.next+1]
+		} else if m.refill(q) {
+			i = m.tree.Replace(i, q.keys[0])
 		} else {
 			m.tree.Remove()
 			i, ok = m.tree.Min()

@@ -54,8 +54,14 @@ func (p *pager) take(batch []int64) {
 		}
 		p.warm(logs[:n])
 		for i := 0; i < n; i++ {
-			done := addStates(logs[i:n], batch[at:], p.pageSize)
-			if i, at = i+done, at+done*batchWords; i < n {
+			if batch[at]&spanFlag == 0 {
+				done := addStates(logs[i:n], batch[at:], p.pageSize)
+				i, at = i+done, at+done*batchWords
+			} else {
+				done := addCalls(logs[i:n], batch[at:], p.pageSize)
+				i, at = i+done, at+done*(batchWords+callColumns)
+			}
+			if i < n {
 				row := batch[at : at+int(uint8(batch[at]>>8))]
 				p.add(logs[i], row[batchHead], row[batchStart], row[batchEnd], row[batchValue], row[batchWords:])
 				at += len(row)
@@ -89,6 +95,26 @@ func addStates(logs []*backlog, rows []int64, pageSize int32) int {
 	return len(logs)
 }
 
+// callColumns is how many extra columns the commonest spans have.
+const callColumns = 4
+
+// addCalls is addStates for those spans.
+func addCalls(logs []*backlog, rows []int64, pageSize int32) int {
+	const given, kept = batchWords + callColumns, spanWords + callColumns
+	for i, l := range logs {
+		head := rows[i*given]
+		if uint8(head>>8) != given || !l.fits(rows[i*given+batchStart], kept) || l.rows+1 == pageSize {
+			return i
+		}
+		at := len(l.words)
+		from, to := (*[given]int64)(rows[i*given:]), (*[kept]int64)(l.words[at:at+kept])
+		to[0], to[1], to[2] = (from[batchStart]-l.first)<<kindBits|head&(1<<kindBits-1), from[batchValue], from[batchEnd]-from[batchStart]
+		to[3], to[4], to[5], to[6] = from[4], from[5], from[6], from[7]
+		l.words, l.end, l.rows = l.words[:at+kept], from[batchEnd], l.rows+1
+	}
+	return len(logs)
+}
+
 // add keeps a row, which is given as in a batch.
 func (p *pager) add(l *backlog, head, start, end, value int64, columns []int64) {
 	words := stateWords
@@ -112,7 +138,7 @@ func (p *pager) add(l *backlog, head, start, end, value int64, columns []int64) 
 // addColumns appends to words that have room. For the few of a call, copy would cost more.
 func addColumns(words *[]int64, columns []int64) {
 	at := len(*words)
-	if *words = (*words)[:at+len(columns)]; len(columns) == 4 {
+	if *words = (*words)[:at+len(columns)]; len(columns) == callColumns {
 		to := (*words)[at : at+4 : at+4]
 		to[0], to[1], to[2], to[3] = columns[0], columns[1], columns[2], columns[3]
 	} else {

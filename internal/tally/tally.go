@@ -22,7 +22,9 @@ type Sum struct {
 // Add adds a call.
 func (s *Sum) Add(id, duration, self int64) {
 	high, low := bits.Mul64(uint64(duration), uint64(duration))
-	s.bound(duration, duration, id)
+	if s.Least = min(s.Least, duration); duration >= s.Greatest {
+		s.bound(duration, duration, id)
+	}
 	s.Calls, s.Total, s.Self = s.Calls+1, (s.Total+duration)|s.Total&math.MinInt64, s.Self+self
 	s.addSquares(low, high, 0)
 }
