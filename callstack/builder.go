@@ -3,7 +3,6 @@ package callstack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -225,7 +224,7 @@ func (b *Builder) listTracks(c *catalog) {
 func (b *Builder) writeCatalog(c *catalog) error {
 	b.shared.kept.addTo(c)
 	b.listTracks(c)
-	data, err := json.Marshal(c)
+	data, err := c.encode()
 	if err != nil {
 		return fmt.Errorf("listing tracks: %w", err)
 	}

@@ -1,6 +1,9 @@
 package callstack
 
 import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/stateline-go/stateline/statesystem"
 )
 
@@ -81,27 +84,32 @@ type catalog struct {
 	Counters    []counterRecord    `json:"counters"`
 	Ops         []string           `json:"ops"`
 	Collectives int64              `json:"collectives"`
-	SaysDerived bool               `json:"says_derived,omitempty"` // of its tracks
-	Forwards    bool               `json:"forwards,omitempty"`     // no effect precedes its cause
-	Pauses      map[string][]Pause `json:"pauses,omitempty"`       // by name under Processes
-	Slack       map[string]int64   `json:"slack"`                  // by kind of edge: how far an end may lie outside its call
+	SaysDerived bool               `json:"says_derived,omitzero"` // of its tracks
+	Forwards    bool               `json:"forwards,omitzero"`     // no effect precedes its cause
+	Pauses      map[string][]Pause `json:"pauses,omitempty"`      // by name under Processes
+	Slack       map[string]int64   `json:"slack"`                 // by kind of edge: how far an end may lie outside its call
 }
+
+// A trace's names need not be UTF-8, and two may be the same once they are.
+var catalogJSON = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+func (c *catalog) encode() ([]byte, error) { return json.Marshal(c, catalogJSON) }
 
 type trackRecord struct {
 	Quark      statesystem.Quark `json:"quark"`
-	Kind       TrackKind         `json:"kind,omitempty"`
-	Host       string            `json:"host,omitempty"`
-	Process    string            `json:"process,omitempty"`
-	Rank       *int              `json:"rank,omitempty"`
-	Device     string            `json:"device,omitempty"`
-	DeviceID   string            `json:"device_id,omitempty"`
-	Derived    bool              `json:"derived,omitempty"`
-	Clock      string            `json:"clock,omitempty"`
-	Categories uint16            `json:"categories,omitempty"` // one bit each
-	Roles      storedRoles       `json:"roles,omitempty"`
+	Kind       TrackKind         `json:"kind,omitzero"`
+	Host       string            `json:"host,omitzero"`
+	Process    string            `json:"process,omitzero"`
+	Rank       *int              `json:"rank,omitzero"`
+	Device     string            `json:"device,omitzero"`
+	DeviceID   string            `json:"device_id,omitzero"`
+	Derived    bool              `json:"derived,omitzero"`
+	Clock      string            `json:"clock,omitzero"`
+	Categories uint16            `json:"categories,omitzero"` // one bit each
+	Roles      storedRoles       `json:"roles,omitzero"`
 }
 
 type counterRecord struct {
 	Quark statesystem.Quark `json:"quark"`
-	Unit  string            `json:"unit,omitempty"`
+	Unit  string            `json:"unit,omitzero"`
 }

@@ -63,19 +63,46 @@ var producers = [...]struct {
 	{Function, Profiles, "$profiler", pattern(`^\$profiler\.py:\d+ (start|stop)_trace$`)},
 }
 
-// hinted has a bit for each line of producers: under the first three letters of its hints, and in always if it has none.
-var hinted, always = func() (byLetters *[1 << 12]uint32, always uint32) {
-	byLetters = new([1 << 12]uint32)
+// These have a bit for each line of producers.
+var (
+	linesOf  [MaxCategory + 1]uint32 // by the number of a category
+	hinted   [1 << 12]uint32         // by the first three letters of its hints
+	unhinted uint32
+)
+
+func init() {
 	for i, p := range producers {
-		if p.hints == "" {
-			always |= 1 << i
+		for n := range MaxCategory {
+			linesOf[n+1] |= uint32(p.categories>>n&1) << i
 		}
 		for hint := range strings.FieldsSeq(p.hints) {
-			byLetters[threeLetters(hint)] |= 1 << i
+			hinted[threeLetters(hint)] |= 1 << i
+		}
+		if p.hints == "" {
+			unhinted |= 1 << i
 		}
 	}
-	return byLetters, always
-}()
+}
+
+// linesFor returns the lines of producers that a name and category may match.
+func linesFor(name string, category Category) uint32 {
+	lines := unhinted
+	for ; len(name) >= 3; name = name[1:] {
+		lines |= hinted[threeLetters(name)]
+	}
+	return lines & linesOf[category.Number()]
+}
+
+// rolesIn returns the roles that some lines give a name.
+func rolesIn(lines uint32, name string) (roles Role) {
+	const ways = Blocks | WaitsForOwn
+	for ; lines != 0; lines &= lines - 1 {
+		if p := &producers[bits.TrailingZeros32(lines)]; (p.roles&ways == 0 || roles&ways == 0) && p.matches(name) {
+			roles |= p.roles
+		}
+	}
+	return roles
+}
 
 // threeLetters hashes the beginning of a text, whatever its letter case.
 func threeLetters(s string) uint32 {
@@ -134,6 +161,9 @@ var knownRoles [1 << 13]atomic.Pointer[namedRoles]
 // RolesOf returns the roles that calls of a name and category have in the libraries that
 // Stateline knows. A source adds to them what only it can tell; see [Category.With].
 func RolesOf(name string, category Category) Role {
+	if len(name) <= 64 && linesFor(name, category) == 0 { // which is quicker than asking the table
+		return 0
+	}
 	const tries = 4 // so that two names with one hash do not keep driving each other out
 	var slot *atomic.Pointer[namedRoles]
 	hash := strtab.Hash(name)
@@ -145,21 +175,8 @@ func RolesOf(name string, category Category) Role {
 			return known.roles
 		}
 	}
-	lines := always
-	for i := 0; i+3 <= len(name); i++ {
-		lines |= hinted[threeLetters(name[i:i+3])]
-	}
-	var roles Role
-	tried := false
-	for ; lines != 0; lines &= lines - 1 {
-		const ways = Blocks | WaitsForOwn
-		if p := &producers[bits.TrailingZeros32(lines)]; p.categories&category != 0 && (p.roles&ways == 0 || roles&ways == 0) {
-			if tried = true; p.matches(name) {
-				roles |= p.roles
-			}
-		}
-	}
-	if len(name) <= 4<<10 && (tried || slot.Load() == nil) {
+	roles := rolesIn(linesFor(name, category), name)
+	if len(name) <= 4<<10 {
 		slot.Store(&namedRoles{hash, strings.Clone(name), category, roles})
 	}
 	return roles

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/stateline-go/stateline/statesystem"
 )
@@ -133,7 +132,7 @@ func Open(history *statesystem.History) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data != nil && json.Unmarshal(data, &r.catalog, jsontext.AllowDuplicateNames(true)) != nil {
+	if data != nil && json.Unmarshal(data, &r.catalog, catalogJSON) != nil {
 		return nil, malformed("the list of tracks")
 	}
 	for _, record := range r.catalog.Tracks {

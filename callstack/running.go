@@ -1,7 +1,6 @@
 package callstack
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -69,7 +68,7 @@ func (b *Builder) Snapshot(now int64) (*Reader, error) {
 	}
 	c := b.newCatalog()
 	b.listTracks(&c)
-	note, err := json.Marshal(c)
+	note, err := c.encode()
 	if err != nil {
 		return nil, err
 	}

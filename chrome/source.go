@@ -94,8 +94,11 @@ func (f *file) shift(env *trace.Env, log *slicelog.Log) {
 		}
 		return info
 	}
-	for _, l := range f.lanes {
-		info := clockOf(l.rank, l.PID)
+	var info callstack.TrackInfo
+	for i, l := range f.lanes {
+		if i == 0 || l.rank != info.Rank || l.PID != f.lanes[i-1].PID {
+			info = clockOf(l.rank, l.PID)
+		}
 		l.clock = info.Clock
 		log.Shift(l.index, env.Offset(info))
 	}
