@@ -1,9 +1,13 @@
 package callstack
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stateline-go/stateline/statesystem"
 )
 
 func TestRolesOf(t *testing.T) {
@@ -43,5 +47,52 @@ func TestKernelsThatCommunicate(t *testing.T) {
 		"void deep_ep::internode_ll::clean_mask_buffer<32>(int*)", "void nvshmemi_init_array_kernel<long>(long*)", "reduce_local_inplace_kernel_float32_sum",
 	} {
 		assert.Zero(t, RolesOf(name, Kernel), name)
+	}
+}
+
+// The names have each way of matching each line that has hints.
+func TestHintsPassOverNoLineThatMatches(t *testing.T) {
+	names := strings.Fields(`hipMemcpyAsync cuMemsetD8 clEnqueueReadBuffer urEnqueueUSMMemcpy zeCommandQueueSynchronize clFinish urQueueFinish
+		synchronizeStream zeFenceHostSynchronize hsa_amd_signal_wait_any clWaitForEvents urEventWait hipDeviceSynchronize cudaMemcpy cuMemFree_v2
+		sycl::queue::wait ncclSend nccl:all_reduce xccl:a gloo:a record_param_comms MPI_ISEND MPI_Bsend mpi_start MPI_Pready BARRIER Wait
+		run_backward block_until_ready try_to_block ProfilerStep#1 autograd::x torch::autograd::x MmBackward aten::`)
+	names = append(names, "acquire of _thread.lock", "$profiler.py:1 start_trace")
+	var matched uint32
+	for _, name := range names {
+		for _, category := range Categories() {
+			var all uint32
+			for i, p := range producers {
+				if p.categories&category != 0 && p.matches(name) {
+					all |= 1 << i
+				}
+			}
+			assert.Equal(t, all, all&linesFor(name, category), "%s as %s", name, category)
+			assert.Equal(t, rolesIn(all, name), RolesOf(name, category), "%s as %s", name, category)
+			matched |= all
+		}
+	}
+	assert.Equal(t, uint32(1<<len(producers)-1), matched|unhinted, "a line with hints has no name here")
+}
+
+func TestATrackMayHaveTheRolesOfItsCalls(t *testing.T) {
+	b := newTestBuilder()
+	given, mixed, pushed := b.Track(TrackInfo{}, "a"), b.Track(TrackInfo{}, "b"), b.Track(TrackInfo{}, "c")
+	for _, track := range []*TrackBuilder{given, mixed} {
+		track.Enter(1, "x", Function.With(0))
+		track.Enter(2, "x", Function.With(0))
+		track.Leave(3, "x")
+	}
+	given.Enter(4, "step", Function.With(IsStep))
+	mixed.Enter(4, "AddBackward0", Function)
+	require.NoError(t, b.State().Push(5, b.State().AddUnder(pushed.Quark(), stackName), statesystem.String("AddBackward0")))
+	r := readerOf(t, b)
+	kept := NewBuilder(statesystem.New(statesystem.Options{}), Options{})
+	require.NoError(t, kept.Keep(t.Context(), r))
+	for _, r := range []*Reader{r, readerOf(t, kept)} {
+		tracks := r.Tracks()
+		assert.True(t, tracks[0].MayHave(IsStep|Serves))
+		assert.False(t, tracks[0].MayHave(Serves))
+		assert.True(t, tracks[1].MayHave(Serves))
+		assert.True(t, tracks[2].MayHave(Serves))
 	}
 }
