@@ -3,12 +3,11 @@ package callstack
 import (
 	"encoding/json"
 	"math/bits"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/strtab"
 	"github.com/stateline-go/stateline/internal/symbol"
 )
@@ -133,7 +132,7 @@ func communicates(name string) bool {
 
 // pattern matches by a regular expression, which is compiled when it is first needed.
 func pattern(expression string) func(string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+	compiled := lazy.Regexp(expression)
 	return func(name string) bool { return compiled().MatchString(name) }
 }
 

@@ -294,7 +294,7 @@ func (d *decoder) flow(e *traceevent.Event) {
 	if e.Local {
 		pid = e.PID
 	} else if bytes.HasPrefix(e.PID, []byte("[")) {
-		pid = pidTag.Find(e.PID)
+		pid = pidTag().Find(e.PID)
 	}
 	p := slicelog.Point{
 		Flow: slicelog.FlowID{Space: slicelog.Hash(e.Category, e.Name, e.Scope, pid), ID: slicelog.Hash(e.ID)},
@@ -330,7 +330,7 @@ func (d *decoder) metadata(e *traceevent.Event) {
 	switch string(e.Name) {
 	case "process_name":
 		d.processNames[string(e.PID)] = string(name.Text)
-		d.xprof = d.xprof || xprofProcess.Match(name.Text)
+		d.xprof = d.xprof || xprofProcess().Match(name.Text)
 	case "thread_name":
 		l := d.lane(e.PID, e.TID, threadScope)
 		if l.Name = string(name.Text); e.Arg(mark.Note) != nil {

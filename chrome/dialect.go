@@ -10,6 +10,7 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/slicelog"
 	"github.com/stateline-go/stateline/internal/traceevent"
 	"github.com/stateline-go/stateline/statesystem"
@@ -54,11 +55,11 @@ func work(category callstack.Category, at site, correlation string) role {
 }
 
 var (
-	worldMember  = regexp.MustCompile(`"world_size":"?(\d+)`)
-	rankMember   = regexp.MustCompile(`"rank":"?(\d+)`)
-	xprofProcess = regexp.MustCompile(`^(\S+ )?/(device|host):[A-Z]+(:\d+)?( \(pid \d+\))?$`)
-	xprofSize    = regexp.MustCompile(`\b(?:size|num_bytes):(\d+)`)
-	xprofGPU     = regexp.MustCompile(`/device:GPU:(\d+)`)
+	worldMember  = lazy.Regexp(`"world_size":"?(\d+)`)
+	rankMember   = lazy.Regexp(`"rank":"?(\d+)`)
+	xprofProcess = lazy.Regexp(`^(\S+ )?/(device|host):[A-Z]+(:\d+)?( \(pid \d+\))?$`)
+	xprofSize    = lazy.Regexp(`\b(?:size|num_bytes):(\d+)`)
+	xprofGPU     = lazy.Regexp(`/device:GPU:(\d+)`)
 )
 
 // describe learns from the members of the file's object whose recording it is.
@@ -75,8 +76,8 @@ func (d *decoder) describe(members map[string][]byte) {
 	d.host, d.kineto = string(members["host_name"]), d.kineto || members["schemaVersion"] != nil
 	o := &d.origin
 	if p := d.whole; p != nil {
-		if p.rank = number(rankMember); p.rank >= 0 {
-			o.HasRank, o.Rank, o.Ranks = true, p.rank, number(worldMember)
+		if p.rank = number(rankMember()); p.rank >= 0 {
+			o.HasRank, o.Rank, o.Ranks = true, p.rank, number(worldMember())
 		}
 		if pid := cmp.Or(p.launcher.PID, d.program); pid != "" {
 			o.Process = d.host + "/" + pid
@@ -309,7 +310,7 @@ func (f *file) deviceOf(l *lane) string {
 		}
 		return ""
 	}
-	if m := xprofGPU.FindStringSubmatch(l.ProcessName); m != nil {
+	if m := xprofGPU().FindStringSubmatch(l.ProcessName); m != nil {
 		return "GPU " + m[1]
 	}
 	return slicelog.Label("Process", l.PID, l.ProcessName)
@@ -325,7 +326,7 @@ func translate(call *gpu.Call, args []statesystem.Field, r role) {
 				value = statesystem.Int64(int64(call.ID.Number))
 			}
 		case "memcpy_details", "memset_details":
-			if m := xprofSize.FindStringSubmatch(value.String()); m != nil {
+			if m := xprofSize().FindStringSubmatch(value.String()); m != nil {
 				call.Bytes = integer(statesystem.String(m[1]))
 				call.Args = slicelog.AppendArg(call.Args, "bytes", statesystem.Int64(call.Bytes))
 			}

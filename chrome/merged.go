@@ -1,8 +1,9 @@
 package chrome
 
 import (
-	"regexp"
 	"strconv"
+
+	"github.com/stateline-go/stateline/internal/lazy"
 )
 
 // A part is what one profiler recorded. A file has one, unless it merges those of several ranks.
@@ -18,9 +19,9 @@ type part struct {
 
 var (
 	// SGLang's merger puts a tag such as "[TP03] " or "[TP03-PP01] " before each pid.
-	pidTag = regexp.MustCompile(`^\[(?:TP(\d+)|(?:-?[TDPE]P\d+)+)\] `)
+	pidTag = lazy.Regexp(`^\[(?:TP(\d+)|(?:-?[TDPE]P\d+)+)\] `)
 	// TraceLens's names each process, and adds a multiple of a power of ten to its pid.
-	fusedName = regexp.MustCompile(`^RANK (\d+) - [CG]PU$`)
+	fusedName = lazy.Regexp(`^RANK (\d+) - [CG]PU$`)
 )
 
 // divide gives each lane its part.
@@ -29,9 +30,9 @@ func (d *decoder) divide() {
 	for _, l := range d.lanes {
 		own := part{number: uint64(len(parts) + 1), rank: -1}
 		var rank string
-		if m := pidTag.FindStringSubmatch(l.PID); m != nil {
+		if m := pidTag().FindStringSubmatch(l.PID); m != nil {
 			own.tag, rank = m[0], m[1]
-		} else if m := fusedName.FindStringSubmatch(l.ProcessName); m != nil {
+		} else if m := fusedName().FindStringSubmatch(l.ProcessName); m != nil {
 			rank = m[1]
 		}
 		if n, err := strconv.Atoi(rank); err == nil {
@@ -54,8 +55,8 @@ func (d *decoder) divide() {
 
 // deviceNumber returns the number of the GPU that a lane's pid stands for.
 func (l *lane) deviceNumber() string {
-	if n, err := strconv.Atoi(l.PID); err == nil && fusedName.MatchString(l.ProcessName) {
+	if n, err := strconv.Atoi(l.PID); err == nil && fusedName().MatchString(l.ProcessName) {
 		return strconv.Itoa(n % 100)
 	}
-	return l.PID[len(pidTag.FindString(l.PID)):]
+	return l.PID[len(pidTag().FindString(l.PID)):]
 }

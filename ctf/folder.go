@@ -9,10 +9,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -29,16 +29,16 @@ type folder struct {
 
 // metadataStart matches the beginning of metadata that is not in packets. Old
 // tracers left out the comment that TSDL should begin with.
-var metadataStart = regexp.MustCompile(`^\x{feff}?\s*(/\* CTF|\x1e)|(?m)^\s*(trace\s*\{|typealias\s)`)
+var metadataStart = lazy.Regexp(`^\x{feff}?\s*(/\* CTF|\x1e)|(?m)^\s*(trace\s*\{|typealias\s)`)
 
 // isFolder reports whether a folder has CTF metadata.
 func isFolder(path string) bool {
 	f, err := trace.NewFile(filepath.Join(path, metadataName))
-	return err == nil && (orderOf(f.Head(), metadataMagic) != nil || metadataStart.Match(f.Head()))
+	return err == nil && (orderOf(f.Head(), metadataMagic) != nil || metadataStart().Match(f.Head()))
 }
 
 // numbered matches how tracers name stream files.
-var numbered = regexp.MustCompile(`(^|[_.-])\d+$`)
+var numbered = lazy.Regexp(`(^|[_.-])\d+$`)
 
 // readFolder reads the metadata, and the first packet of each stream file.
 func readFolder(ctx context.Context, path string) (*folder, error) {
@@ -66,7 +66,7 @@ func readFolder(ctx context.Context, path string) (*folder, error) {
 		}
 		switch {
 		case statesystem.IsHistory(start) || isBinary(start):
-		case bytes.HasPrefix(start, m.magic()) || numbered.MatchString(name):
+		case bytes.HasPrefix(start, m.magic()) || numbered().MatchString(name):
 			f.files = append(f.files, file)
 		default:
 			strays = append(strays, file)

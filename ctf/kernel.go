@@ -3,11 +3,11 @@ package ctf
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -73,15 +73,15 @@ type task struct {
 
 // Events have LTTng's names, of any version, or perf's.
 var (
-	subsystem    = regexp.MustCompile(`^(sched:|irq:|syscalls:|raw_syscalls:|compat_)`)
-	syscallEntry = regexp.MustCompile(`^(syscall_entry_|sys_enter_?|sys_)`)
-	syscallExit  = regexp.MustCompile(`^(syscall_exit_|exit_syscall$|(raw_)?syscalls:sys_exit|compat_syscall_exit_)`)
-	vector       = regexp.MustCompile(`^(?:x86_irq_vectors_|irq_vectors:)(\w+)_(entry|exit)$`)
+	subsystem    = lazy.Regexp(`^(sched:|irq:|syscalls:|raw_syscalls:|compat_)`)
+	syscallEntry = lazy.Regexp(`^(syscall_entry_|sys_enter_?|sys_)`)
+	syscallExit  = lazy.Regexp(`^(syscall_exit_|exit_syscall$|(raw_)?syscalls:sys_exit|compat_syscall_exit_)`)
+	vector       = lazy.Regexp(`^(?:x86_irq_vectors_|irq_vectors:)(\w+)_(entry|exit)$`)
 )
 
 // change returns what is done for the events of a name, or nil.
 func (k *kernel) change(event string, args arguments) func(*cpu, *Event) {
-	name := subsystem.ReplaceAllString(event, "")
+	name := subsystem().ReplaceAllString(event, "")
 	switch strings.Replace(name, "irq_softirq", "softirq", 1) {
 	case "sched_switch":
 		return k.switchTo
@@ -108,15 +108,15 @@ func (k *kernel) change(event string, args arguments) func(*cpu, *Event) {
 	case "softirq_exit":
 		return k.exitSoftIRQ
 	}
-	switch parts := vector.FindStringSubmatch(event); {
+	switch parts := vector().FindStringSubmatch(event); {
 	case parts != nil && parts[2] == "entry":
 		return func(c *cpu, e *Event) { k.interrupt(c, e.Field("vector").Int(), statesystem.String(parts[1])) }
 	case parts != nil:
 		return func(c *cpu, e *Event) { k.interrupt(c, e.Field("vector").Int(), null) }
-	case syscallExit.MatchString(event):
+	case syscallExit().MatchString(event):
 		return func(c *cpu, e *Event) { k.exitSyscall(k.caller(c, e), args.of(e)) }
-	case syscallEntry.MatchString(name):
-		call := syscallEntry.ReplaceAllString(name, "")
+	case syscallEntry().MatchString(name):
+		call := syscallEntry().ReplaceAllString(name, "")
 		return func(c *cpu, e *Event) { k.enterSyscall(k.caller(c, e), call, e, args) }
 	}
 	return nil

@@ -1,13 +1,13 @@
 package nsight
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
@@ -173,17 +173,17 @@ func (h *handler) nvtxRange(b *trace.Builder, e *Range) {
 }
 
 var (
-	osWaits = regexp.MustCompile(`wait|sleep|poll|select|futex|accept|pause|suspend|_join|lock`)
-	osIO    = regexp.MustCompile(`^(f|p|__)?(open|creat|close|read|write|get[cs]|put[cs]|flush|sync|datasync|send|recv|connect)`)
+	osWaits = lazy.Regexp(`wait|sleep|poll|select|futex|accept|pause|suspend|_join|lock`)
+	osIO    = lazy.Regexp(`^(f|p|__)?(open|creat|close|read|write|get[cs]|put[cs]|flush|sync|datasync|send|recv|connect)`)
 )
 
 func (h *handler) osCall(b *trace.Builder, e *OSCall) {
 	category := h.osCalls.Get(e.Name)
 	if category == 0 {
 		switch category = callstack.Other; {
-		case osWaits.MatchString(e.Name):
+		case osWaits().MatchString(e.Name):
 			category = callstack.Sync
-		case osIO.MatchString(e.Name):
+		case osIO().MatchString(e.Name):
 			category = callstack.IO
 		}
 		h.osCalls.Set(e.Name, category)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/parallel"
 	"github.com/stateline-go/stateline/internal/sqlitefile"
 	"github.com/stateline-go/stateline/internal/strtab"
@@ -103,7 +103,7 @@ func (r *reader) merge(ctx context.Context, b *batch, send func(*batch) *batch) 
 	send(b)
 }
 
-var versioned = regexp.MustCompile(`^cu\w+_v\d{4,}$`)
+var versioned = lazy.Regexp(`^cu\w+_v\d{4,}$`)
 
 func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
@@ -111,7 +111,7 @@ func (r *reader) load(db *sqlitefile.DB, memory int64) {
 	texts := db.NewLookup("SELECT value FROM StringIds WHERE id = ?", memory)
 	defer texts.Close()
 	r.names.Clean = func(name string) (string, bool) {
-		if strings.HasPrefix(name, "cu") && versioned.MatchString(name) {
+		if strings.HasPrefix(name, "cu") && versioned().MatchString(name) {
 			return name[:strings.LastIndex(name, "_v")], true
 		}
 		valid := utf8.ValidString(name)
@@ -225,14 +225,14 @@ func (r *reader) countUnread(db *sqlitefile.DB) {
 	}
 }
 
-var lostEvents = regexp.MustCompile(`^Not all (CUDA|NVTX|MPI) events|CUPTI_ERROR|(?i)\b(events?|records?)\b.*\b(lost|dropped)\b`)
+var lostEvents = lazy.Regexp(`^Not all (CUDA|NVTX|MPI) events|CUPTI_ERROR|(?i)\b(events?|records?)\b.*\b(lost|dropped)\b`)
 
 // countWarnings passes on what the profiler says it may have lost. It says the same
 // of every shell and helper that it had to stop, which had nothing to lose.
 func (r *reader) countWarnings(db *sqlitefile.DB) {
 	const warning, failure = 2, 3
 	for row := range db.Select("DIAGNOSTIC_EVENT", "severity", "text", "globalPid") {
-		if severity := row.Int(0); (severity == failure || severity == warning && r.process(row.Int(2)).works) && lostEvents.Match(row.Bytes(1)) {
+		if severity := row.Int(0); (severity == failure || severity == warning && r.process(row.Int(2)).works) && lostEvents().Match(row.Bytes(1)) {
 			r.env.Diagnostics.Count(profilerWarning, "%s: Nsight Systems says %.200q", db.Path, row.Text(1))
 		}
 	}

@@ -7,26 +7,26 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/mark"
 	"github.com/stateline-go/stateline/internal/plaintext"
 	"github.com/stateline-go/stateline/trace"
 )
 
 var (
-	compressed = regexp.MustCompile(`\.(gz|xz|zstd?)$`)
+	compressed = lazy.Regexp(`\.(gz|xz|zstd?)$`)
 	// traceExtension matches those that profilers give their traces, and few others use.
-	traceExtension = regexp.MustCompile(`^\.(csv|json|db|rpd|sqlite|pftrace|proto|otf2|rec)$`)
+	traceExtension = lazy.Regexp(`^\.(csv|json|db|rpd|sqlite|pftrace|proto|otf2|rec)$`)
 	// noEvents matches the names of the profilers' files that have none.
-	noEvents = regexp.MustCompile(`(?i)stats\.|agent_info\.`)
+	noEvents = lazy.Regexp(`(?i)stats\.|agent_info\.`)
 )
 
 func extension(f *trace.File) string {
-	return filepath.Ext(compressed.ReplaceAllString(strings.ToLower(f.Path), ""))
+	return filepath.Ext(compressed().ReplaceAllString(strings.ToLower(f.Path), ""))
 }
 
 // extensionsRead returns those of the files that were recognised and hold events.
@@ -51,7 +51,7 @@ func (d *finder) damage(f *trace.File, read map[string]bool) error {
 		return nil
 	}
 	ext, head := extension(f), f.Head()
-	if _, exported := mark.Of(head); exported || !traceExtension.MatchString(ext) || noEvents.MatchString(filepath.Base(f.Path)) || kind(f) == savedHistory {
+	if _, exported := mark.Of(head); exported || !traceExtension().MatchString(ext) || noEvents().MatchString(filepath.Base(f.Path)) || kind(f) == savedHistory {
 		return nil
 	}
 	switch {

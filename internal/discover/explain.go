@@ -6,10 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -124,9 +124,9 @@ func (d *finder) amongRelatives(f *trace.File) *input {
 }
 
 // runSuffix matches what profilers, SQLite and compressors append to a run's prefix.
-var runSuffix = regexp.MustCompile(`(?i)` +
+var runSuffix = lazy.Regexp(`(?i)` +
 	`(_results|(^|_)(agent_info|counter_collection(_trace)?|` +
 	`(kernel|regions|memory_copy|memory_allocation|scratch_memory|[a-z]+_api)_(trace|stats)|domain_stats))?` +
 	`(\.[a-z][a-z0-9-]*)?(\.gz|\.zstd?|\.xz)?$`)
 
-func prefix(name string) string { return name[:runSuffix.FindStringIndex(name)[0]] }
+func prefix(name string) string { return name[:runSuffix().FindStringIndex(name)[0]] }

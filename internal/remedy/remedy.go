@@ -18,15 +18,16 @@ type Remedy struct{ Any, pytorch, jax, rocm, nsight, otf2 string }
 // format and OTF2, and their tracks tell them apart.
 func (r Remedy) For(run *trace.Run) string {
 	format, own := strings.ToLower(run.Format), ""
-	hasTrack := func(prefix string) bool { // in a name under its process
+	hasName := func(holds func(name, part string) bool, part string) bool {
 		return slices.ContainsFunc(run.Tracks(), func(t *callstack.Track) bool {
-			return slices.ContainsFunc(t.Path[min(2, len(t.Path)):], func(name string) bool { return strings.HasPrefix(name, prefix) })
+			return slices.ContainsFunc(t.Path, func(name string) bool { return holds(name, part) })
 		})
 	}
+	hasTrack := func(prefix string) bool { return hasName(strings.HasPrefix, prefix) }
 	switch {
 	case strings.Contains(format, "rocp"), strings.Contains(format, "rpd"), hasTrack("Agent "):
 		own = r.rocm
-	case strings.Contains(format, "chrome") && hasTrack("host:CPU"):
+	case strings.Contains(format, "chrome") && hasName(strings.Contains, "/host:CPU"):
 		own = r.jax
 	case strings.Contains(format, "chrome") && (hasTrack("PyTorch Profiler") || hasTrack("Rank ") || hasTrack("Stream ")):
 		own = r.pytorch

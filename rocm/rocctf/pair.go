@@ -115,9 +115,9 @@ func set(r *row.Row, f row.Field, v ctf.Value) {
 
 func (p *pairer) edgeOf(event string) edge {
 	return *p.edges.Get(event, func() *edge {
-		if m := lttngCall.FindStringSubmatch(event); m != nil {
+		if m := lttngCall().FindStringSubmatch(event); m != nil {
 			return &edge{name: m[2], library: m[1], begins: m[3] == "entry"}
-		} else if m := pluginCall.FindStringSubmatch(event); m != nil {
+		} else if m := pluginCall().FindStringSubmatch(event); m != nil {
 			return &edge{m[1], m[2], strings.HasSuffix(m[3], "egin"), m[1] == m[2]+"_op"}
 		}
 		return new(edge)

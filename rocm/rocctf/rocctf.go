@@ -8,10 +8,10 @@ import (
 	"context"
 	"iter"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/stateline-go/stateline/ctf"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/rocm/internal/row"
@@ -23,14 +23,14 @@ func Extension() ctf.Extension { return ctf.Extension{Takes: takes, Extend: exte
 
 // Each matches the events at the two ends of a call, and gives its name, its library and which end it is.
 var (
-	pluginCall = regexp.MustCompile(`^(_*(hip|hsa)\w*?)(Begin|End|_begin|_end)$`)
-	lttngCall  = regexp.MustCompile(`^(?:lttng_ust_)?(hip|hsa):(\w+)_(entry|exit)$`)
+	pluginCall = lazy.Regexp(`^(_*(hip|hsa)\w*?)(Begin|End|_begin|_end)$`)
+	lttngCall  = lazy.Regexp(`^(?:lttng_ust_)?(hip|hsa):(\w+)_(entry|exit)$`)
 )
 
 func isPlugin(env map[string]string) bool { return env["rocprofiler_version"] != "" }
 
 func takes(env map[string]string, event string) bool {
-	return isPlugin(env) || lttngCall.MatchString(event)
+	return isPlugin(env) || lttngCall().MatchString(event)
 }
 
 // extend reads the trace twice: once to pair beginnings with ends and sort the calls

@@ -2,9 +2,9 @@ package rocdb
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -17,7 +17,7 @@ type found struct {
 }
 
 // exportStart matches a CSV file of `rocpd convert`, up to its first row's GUID.
-var exportStart = regexp.MustCompile(`^(?:\x{feff})?"?(?:Guid|Pid)"?,[^\n]*\n"?([^",\n]+)`)
+var exportStart = lazy.Regexp(`^(?:\x{feff})?"?(?:Guid|Pid)"?,[^\n]*\n"?([^",\n]+)`)
 
 // withoutDuplicates reads each recording once. `rocpd merge` and `rocpd convert`
 // write under a new name, often beside their inputs, so only GUIDs can tell.
@@ -50,7 +50,7 @@ func withoutDuplicates(env *trace.Env, all []*found, files []*trace.File) (input
 		if len(owners) == 0 {
 			break
 		}
-		if m := exportStart.FindSubmatch(f.Head()); m != nil && owners[string(m[1])] != nil {
+		if m := exportStart().FindSubmatch(f.Head()); m != nil && owners[string(m[1])] != nil {
 			absorb(owners[string(m[1])], f)
 		}
 	}

@@ -2,12 +2,12 @@ package rocdb
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/sqlitefile"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 	"github.com/stateline-go/stateline/trace"
@@ -70,11 +70,11 @@ func readRocpd(db *database) {
 	}
 }
 
-var tableReference = regexp.MustCompile(`\{[a-z_]+\}`)
+var tableReference = lazy.Regexp(`\{[a-z_]+\}`)
 
 // sql replaces each {name} by the recording's part of the table rocpd_name.
 func (rec *recording) sql(text string) string {
-	return tableReference.ReplaceAllStringFunc(text, func(name string) string {
+	return tableReference().ReplaceAllStringFunc(text, func(name string) string {
 		table := sqlite3.QuoteIdentifier("rocpd_" + strings.Trim(name, "{}") + rec.suffix)
 		if !rec.mixed {
 			return table

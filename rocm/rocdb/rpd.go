@@ -2,9 +2,9 @@ package rocdb
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/sqlitefile"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/rocm/internal/row"
@@ -12,7 +12,7 @@ import (
 
 // libraryCall matches the functions that RPD traces. Its other rows, markers
 // apart, are about the tracer.
-var libraryCall = regexp.MustCompile(`^_*(hip|hsa_|cu[A-Zd]|nccl|rccl|roc|miopen)`)
+var libraryCall = lazy.Regexp(`^_*(hip|hsa_|cu[A-Zd]|nccl|rccl|roc|miopen)`)
 
 func readRPD(db *database) {
 	scope, r := db.w.NewScope(""), new(row.Row)
@@ -41,7 +41,7 @@ func rpdCalls(db *database) selection {
 				r.Kind, r.Name, r.Detail = row.Marker, r.Detail, nil
 			case string(r.Domain) == "torch" || string(r.Domain) == "roctx" || string(r.Domain) == "nvtx":
 				r.Kind, r.Detail = row.Marker, nil
-			case !libraryCall.Match(r.Name):
+			case !libraryCall().Match(r.Name):
 				r.Kind = row.Overhead
 			}
 			db.w.Add(r)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 	"github.com/stateline-go/stateline/trace"
@@ -16,7 +17,7 @@ import (
 
 // A file's name never decides what it is, only which others it belongs with.
 var (
-	extension = regexp.MustCompile(`(?i)(\.(csv|tsv|txt))?(\.[gx]z|\.zstd?)?$`)
+	extension = lazy.Regexp(`(?i)(\.(csv|tsv|txt))?(\.[gx]z|\.zstd?)?$`)
 	// fileWords match the profilers' own part of a name, between the user's parts.
 	fileWords = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)^(?:(.*)_)?(?:agent_info|counter_collection(?:_trace)?|(?:` +
@@ -37,7 +38,7 @@ type group struct {
 // and whether the name is one that a profiler gives.
 func prefixOf(h *header) (prefix string, known bool) {
 	name := filepath.Base(h.file.Path)
-	stem := name[:extension.FindStringIndex(name)[0]]
+	stem := name[:extension().FindStringIndex(name)[0]]
 	if h.table != v1KernelTable {
 		for _, words := range fileWords {
 			if m := words.FindStringSubmatch(stem); m != nil {

@@ -3,10 +3,10 @@ package rocprof
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 )
 
@@ -16,11 +16,11 @@ var (
 	errAmbiguous = errors.New("could have a thousands separator or a decimal one; save the numbers without either")
 	errNumber    = errors.New("is not a whole number of 64 bits")
 
-	exponentForm = regexp.MustCompile(`^(\d+)(?:[.,](\d*))?[eE]([+-]?\d+)$`)
-	groupedForm  = regexp.MustCompile(`^\d{1,3}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '\x{a0}\x{202f}]\d{3})+)$`)
+	exponentForm = lazy.Regexp(`^(\d+)(?:[.,](\d*))?[eE]([+-]?\d+)$`)
+	groupedForm  = lazy.Regexp(`^\d{1,3}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '\x{a0}\x{202f}]\d{3})+)$`)
 	// groupedReal has a thousands separator that cannot be the decimal one.
-	groupedReal = regexp.MustCompile(`^(\d{1,3}(?:,\d{3})+)\.(\d*)$|^(\d{1,3}(?:\.\d{3})+),(\d*)$|^(\d{1,3}(?:[ '\x{a0}\x{202f}]\d{3})+)[.,](\d*)$`)
-	zeroForm    = regexp.MustCompile(`^(\d+)[.,](0+)$`)
+	groupedReal = lazy.Regexp(`^(\d{1,3}(?:,\d{3})+)\.(\d*)$|^(\d{1,3}(?:\.\d{3})+),(\d*)$|^(\d{1,3}(?:[ '\x{a0}\x{202f}]\d{3})+)[.,](\d*)$`)
+	zeroForm    = lazy.Regexp(`^(\d+)[.,](0+)$`)
 )
 
 // digits reads up to 18 decimal digits, which is how the profilers write.
@@ -54,13 +54,13 @@ func integer(b []byte) (int64, error) {
 	if n, err := strconv.ParseUint(text, 10, 64); err == nil { // an id; as a time it is negative, and counted
 		return int64(n), nil
 	}
-	if m := zeroForm.FindStringSubmatch(text); m != nil {
+	if m := zeroForm().FindStringSubmatch(text); m != nil {
 		if len(m[1]) <= 3 && len(m[2]) == 3 && m[1] != "0" {
 			return 0, errAmbiguous
 		}
 		return integer([]byte(m[1]))
 	}
-	if m := exponentForm.FindStringSubmatch(text); m != nil {
+	if m := exponentForm().FindStringSubmatch(text); m != nil {
 		exponent, err := strconv.Atoi(m[3])
 		if err != nil || exponent < 0 || exponent > len(m[2]) {
 			return 0, errRounded
@@ -69,7 +69,7 @@ func integer(b []byte) (int64, error) {
 			return integer([]byte(m[1] + m[2][:exponent]))
 		}
 	}
-	if groupedForm.MatchString(text) {
+	if groupedForm().MatchString(text) {
 		return integer([]byte(fold(text)))
 	}
 	return 0, errNumber
@@ -89,9 +89,9 @@ func float(b []byte, separator byte) (float64, error) {
 	value, err := strconv.ParseFloat(plain, 64)
 	if err == nil {
 		return value, nil
-	} else if groupedForm.MatchString(text) {
+	} else if groupedForm().MatchString(text) {
 		return strconv.ParseFloat(fold(text), 64)
-	} else if m := groupedReal.FindStringSubmatch(text); m != nil {
+	} else if m := groupedReal().FindStringSubmatch(text); m != nil {
 		return strconv.ParseFloat(fold(m[1]+m[3]+m[5])+"."+m[2]+m[4]+m[6], 64)
 	}
 	return 0, err

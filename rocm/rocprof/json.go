@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/plaintext"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 	"github.com/stateline-go/stateline/trace"
@@ -27,13 +27,13 @@ const (
 	maxJSONValue = 16 << 20
 )
 
-var jsonStart = regexp.MustCompile(`^\s*\{\s*"rocprofiler-sdk-tool"\s*:`)
+var jsonStart = lazy.Regexp(`^\s*\{\s*"rocprofiler-sdk-tool"\s*:`)
 
 func findJSON(_ context.Context, _ *trace.Env, files []*trace.File) (inputs []trace.Candidate) {
 	for _, f := range files {
 		head := f.Head()
 		head, _ = io.ReadAll(plaintext.Decode(bytes.NewReader(head[:min(len(head), 1024)]))) // what could be decoded is enough
-		if jsonStart.Match(head) {
+		if jsonStart().Match(head) {
 			inputs = append(inputs, oneFile(f, formatJSON, 80, readJSON))
 		}
 	}

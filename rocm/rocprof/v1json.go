@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/traceevent"
 	"github.com/stateline-go/stateline/rocm/internal/row"
 	"github.com/stateline-go/stateline/trace"
@@ -19,13 +19,13 @@ const formatV1JSON = "rocprof v1 JSON"
 var v1Lanes = map[string]string{"0": row.V1Markers, "1": row.V1Copies, "2": row.V1HIP, "3": row.V1HSA}
 
 // v1Stub matches all that rocprof v1 writes of its JSON if it traced no calls: the names of lanes.
-var v1Stub = regexp.MustCompile(`^(?:\s*,\{"args":\{"name":"[^"]*"\},"ph":"M",[^{}]*\})+\s*$`)
+var v1Stub = lazy.Regexp(`^(?:\s*,\{"args":\{"name":"[^"]*"\},"ph":"M",[^{}]*\})+\s*$`)
 
 func findV1JSON(_ context.Context, _ *trace.Env, files []*trace.File) (inputs []trace.Candidate) {
 	for _, f := range files {
 		if isV1JSON(f.Head()) {
 			inputs = append(inputs, oneFile(f, formatV1JSON, 40, readV1JSON))
-		} else if v1Stub.Match(f.Head()) {
+		} else if v1Stub().Match(f.Head()) {
 			inputs = append(inputs, trace.Candidate{Side: []*trace.File{f}, Err: fmt.Errorf("%s: holds no events; run rocprof with --hip-trace or --sys-trace", f.Path)})
 		}
 	}
