@@ -24,13 +24,14 @@ const (
 // Each cursor scans a few dozen records at a time into a queue, in a tight loop, and a tournament
 // tree picks the queue with the earliest. Only times are compared: records are decoded afterwards.
 type merger struct {
-	pass    *pass
-	queues  []queue
-	tree    *tournament.Packed
-	origins []*origin // of each queue
-	most    int64     // records that the files can hold
-	refills int       // for the batch at hand
-	err     error
+	pass     *pass
+	queues   []queue
+	scanners *scanners // or nil
+	tree     *tournament.Packed
+	origins  []*origin // of each queue
+	most     int64     // records that the files can hold
+	refills  int       // for the batch at hand
+	err      error
 }
 
 type queue struct {
@@ -38,6 +39,7 @@ type queue struct {
 	next, nextRecord int
 	after            int64 // the key that follows the next, loaded early since the whole merge would wait for it
 	cursor           *cursor
+	second           *secondBatch
 	reported         int64 // bytes of the file that count as progress already
 }
 
@@ -67,15 +69,21 @@ func (p *pass) newMerger(ctx context.Context, cursors []*cursor) (*merger, error
 		most := c.size/2 + 1 // an event takes at least two bytes
 		m.most += most
 		n := min(int64(records), most)
-		m.queues[i], m.origins[i] = queue{cursor: c, batch: batch{marks: make([]mark, 0, n), keys: make([]int64, n+1)}}, &c.origin
+		m.queues[i], m.origins[i] = queue{cursor: c, batch: newQueueBatch(int(n))}, &c.origin
 	}
 	return m, nil
 }
 
+func newQueueBatch(n int) batch { return batch{marks: make([]mark, 0, n), keys: make([]int64, n+1)} }
+
 // refill gives the queue its cursor's next records, and tells whether there were any.
 func (m *merger) refill(q *queue) bool {
 	c := q.cursor
-	c.fill(&q.batch)
+	if m.scanners == nil {
+		c.fill(&q.batch)
+	} else {
+		q.swap()
+	}
 	q.next, q.nextRecord, q.after, m.refills = 0, 0, q.keys[1], m.refills+1
 	if at := c.offset(); at-q.reported >= progressStep || c.done {
 		before := m.pass.consumed.Add(at-q.reported) - (at - q.reported)
@@ -87,7 +95,11 @@ func (m *merger) refill(q *queue) bool {
 	if c.err != nil {
 		m.err = c.err
 	}
-	return len(q.marks) > 0 && c.err == nil
+	more := len(q.marks) > 0 && c.err == nil
+	if more && m.scanners != nil {
+		m.scanners.request(q)
+	}
+	return more
 }
 
 // fill replaces b's records with the next ones, and tells whether there were any.

@@ -15,7 +15,7 @@ import (
 //
 //  1. Each location's file has a cursor, which reads it through a small window. The cursor scans
 //     records: it finds where each event lies and when it was, and decodes nothing else (scan.go).
-//     It passes over the types that nobody wants.
+//     It passes over the types that nobody wants. If that is most, several cores scan (ahead.go).
 //  2. A merger takes the cursors' records in time order, and gathers them in batches (merge.go).
 //  3. A decoder turns each record into an event, with the location's ids made global (decode.go).
 //
@@ -81,6 +81,8 @@ const (
 	minWindow    = 256
 	maxWindow    = 64 << 10
 	maxOpenFiles = 128 // the others are opened for each read
+	mostScanners = 8
+	mostScanned  = 1 << 14 // locations, past which second batches would take too much memory
 )
 
 // pass is one reading of an archive's events.
@@ -174,6 +176,9 @@ func read[E trace.Event](ctx context.Context, p *pass, d *decoder, cursors []*cu
 	batches, alone := m.batches(workers), len(cursors) == 1
 	if alone {
 		batches = m.ownBatches
+	} else if workers > 1 && len(cursors) <= mostScanned && p.sieve[kindEnter] && p.sieve[kindLeave] {
+		m.scanners = startScanners(m.queues, min(workers, len(cursors), mostScanners))
+		defer m.scanners.stop()
 	}
 	for b := range batches {
 		if err := ctx.Err(); err != nil {

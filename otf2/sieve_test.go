@@ -28,8 +28,15 @@ func checkSparse(t testing.TB, a *Archive, wanted func(reflect.Type) bool) (spar
 	}
 	source := a.Source(nil)
 	want, full := list(source.Events(t.Context(), nil))
-	got, sparse := list(source.Events(t.Context(), &trace.Env{Wants: wanted}))
-	require.True(t, slices.Equal(want, got), "%d events of %d", len(got), len(want))
+	for _, workers := range []int{1, 3} {
+		var got []string
+		events := source.Events(t.Context(), &trace.Env{Wants: wanted, Workers: workers})
+		got, sparse = list(events)
+		require.True(t, slices.Equal(want, got), "%d events of %d, with %d workers", len(got), len(want), workers)
+		for range events { // which leaves the scanners at work
+			break
+		}
+	}
 	return sparse, full
 }
 

@@ -171,12 +171,18 @@ func (a *Archive) firstTime(ctx context.Context, env *trace.Env, s Selection) (f
 	if err != nil {
 		return 0, false, err
 	}
-	d, first := newDecoder(a), int64(math.MaxInt64)
-	for i := 0; i < len(p.cursors) && err == nil; i++ {
-		_, err = read(ctx, p, d, p.cursors[i:i+1], 1, func(e Event, _ error) bool {
-			first, some = min(first, e.Times().Start), true
+	workers := min(max(env.Workers, 1), len(p.cursors))
+	decoders, firsts := make([]*decoder, workers), slices.Repeat([]int64{math.MaxInt64}, workers+1)
+	for w := range decoders {
+		decoders[w] = newDecoder(a)
+	}
+	err = parallel.Each(ctx, workers, len(p.cursors), func(ctx context.Context, w, i int) error {
+		_, err := read(ctx, p, decoders[w], p.cursors[i:i+1], 1, func(e Event, _ error) bool {
+			firsts[w] = min(firsts[w], e.Times().Start)
 			return false
 		})
-	}
-	return first, some, err
+		return err
+	})
+	first = slices.Min(firsts)
+	return first, first != math.MaxInt64, err
 }
