@@ -190,7 +190,7 @@ func (h *handler) other(event Event) {
 	}
 }
 
-// finish reports what a rank still holds back when its events end.
+// finish reports what a rank still holds back when its events end, and lets go of its threads.
 func (h *handler) finish(r *rank) {
 	for _, t := range r.threads {
 		t.dropEarly(math.MaxInt64)
@@ -199,6 +199,9 @@ func (h *handler) finish(r *rank) {
 		t.dropReceives()
 	}
 	h.drainNonblocking(r, 0)
+	for _, t := range r.threads {
+		h.threads[t.location.index], h.endings[t.location.index] = nil, &ending{t.last, t.notes}
+	}
 }
 
 // recorded returns an event's time before it was moved, so that the track flags the call as it moves it again.

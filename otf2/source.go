@@ -74,10 +74,10 @@ func (a *Archive) orderedHandler(keep func(*Location) bool) trace.Handler {
 
 // conclude hands the threads' diagnostics and their end to the build.
 func (l *layout) conclude(b *trace.Builder) {
-	for _, t := range l.threads {
-		if t != nil {
-			t.notes.report(b.Diagnostics)
-			b.Reach(t.last)
+	for _, end := range l.endings {
+		if end != nil {
+			end.notes.report(b.Diagnostics)
+			b.Reach(end.last)
 		}
 	}
 }
@@ -100,6 +100,7 @@ func (a *Archive) buildParallel(ctx context.Context, env *trace.Env, s Selection
 	defer p.close()
 
 	jobs := p.jobs(l)
+	l.ranks = nil // so that each goes with its job
 	workers := make([]*handler, min(max(env.Workers, 1), len(jobs)))
 	decoders := make([]*decoder, len(workers))
 	for i := range workers {
@@ -156,10 +157,7 @@ func (h *handler) run(ctx context.Context, p *pass, d *decoder, j *job) error {
 	for _, c := range j.cursors {
 		p.retire(c)
 	}
-	for _, t := range j.rank.threads {
-		*t = thread{last: t.last, notes: t.notes}
-	}
-	*j.rank, *j = rank{}, job{}
+	*j = job{}
 	return cmp.Or(err, h.failed())
 }
 

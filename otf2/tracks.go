@@ -16,10 +16,17 @@ const maxTreeDepth = 255
 
 // layout is the tracks of an archive, and what the handlers remember of each.
 type layout struct {
-	threads []*thread // by the index of their location; nil where it is not read
+	threads []*thread // by the index of their location; nil where it is not read, or has ended
+	endings []*ending // likewise, of those that have ended
 	ranks   []*rank   // that share no state, so each can go to another worker
 	number  []uint32  // by location: a number for its process, whichever locations are read
 	rocprof bool      // see [Archive.isRocprof]
+}
+
+// ending is what remains of a thread.
+type ending struct {
+	last  int64
+	notes notes
 }
 
 // thread is the state of one location, which may also be a stream or a recorder of metrics.
@@ -96,7 +103,7 @@ type planner struct {
 
 // newLayout makes the tracks of the locations to keep, in the order of their ids.
 func newLayout(a *Archive, keep func(*Location) bool, b *trace.Builder) (*layout, error) {
-	l := &layout{threads: make([]*thread, len(a.Locations)), number: make([]uint32, len(a.Locations))}
+	l := &layout{threads: make([]*thread, len(a.Locations)), endings: make([]*ending, len(a.Locations)), number: make([]uint32, len(a.Locations))}
 	p := planner{namer: newNamer(), archive: a, diagnostics: b.Diagnostics, places: map[*LocationGroup]*place{}}
 	if l.rocprof = a.isRocprof(); l.rocprof {
 		p.rocprof = newRocprofPlanner(a, b)

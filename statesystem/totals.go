@@ -27,7 +27,7 @@ import (
 const minSaving = 8
 
 // shortestFirstPage keeps out the attributes of a run with very many, whose pages are cut short for want of memory.
-const shortestFirstPage = 2 * minSaving
+const shortestFirstPage = 4 * minSaving
 
 // totals lists what has been summed up.
 type totals struct {
