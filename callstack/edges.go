@@ -77,11 +77,7 @@ func trackSet(tracks []*Track) map[*Track]bool {
 
 // EdgesFrom yields the matched edges that begin in c itself, in Edges's order.
 func (r *Reader) EdgesFrom(c Call) iter.Seq2[Edge, error] {
-	if err := r.ownsCall(&c); err != nil {
-		return failed[Edge](err)
-	}
-	return r.scanEdges(0, false, func(kind EdgeKind) edgeSearch {
-		first, last := r.reach(c, kind)
+	return r.edgesOf(c, func(first, last int64) edgeSearch {
 		return edgeSearch{
 			from: first, to: last + 1,
 			may: func(_, _, _, _ int64) bool { return true },
@@ -92,11 +88,7 @@ func (r *Reader) EdgesFrom(c Call) iter.Seq2[Edge, error] {
 
 // EdgesTo yields the matched edges that end in c itself, in Edges's order.
 func (r *Reader) EdgesTo(c Call) iter.Seq2[Edge, error] {
-	if err := r.ownsCall(&c); err != nil {
-		return failed[Edge](err)
-	}
-	return r.scanEdges(0, false, func(kind EdgeKind) edgeSearch {
-		first, last := r.reach(c, kind)
+	return r.edgesOf(c, func(first, last int64) edgeSearch {
 		return edgeSearch{
 			from: math.MinInt64, to: math.MaxInt64,
 			may: func(_, _, least, greatest int64) bool { return least <= last && greatest >= first },
@@ -105,10 +97,15 @@ func (r *Reader) EdgesTo(c Call) iter.Seq2[Edge, error] {
 	})
 }
 
-// reach returns the first and the last time that an end in c can have.
-func (r *Reader) reach(c Call, kind EdgeKind) (first, last int64) {
-	slack := r.catalog.Slack[kind.String()]
-	return c.Start - min(slack, c.Start-r.Start()), c.End + min(slack, math.MaxInt64-1-max(c.End, 0))
+// edgesOf gives search the first and the last time that an end in c can have.
+func (r *Reader) edgesOf(c Call, search func(first, last int64) edgeSearch) iter.Seq2[Edge, error] {
+	if err := r.ownsCall(&c); err != nil {
+		return failed[Edge](err)
+	}
+	return r.scanEdges(0, false, func(kind EdgeKind) edgeSearch {
+		slack := r.catalog.Slack[kind.String()]
+		return search(c.Start-min(slack, c.Start-r.Start()), c.End+min(slack, math.MaxInt64-1-max(c.End, 0)))
+	})
 }
 
 // edgeSearch finds edges through the summaries of their series.

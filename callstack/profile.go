@@ -177,9 +177,7 @@ func (p *profiler) addPage(c *rowCursor) error {
 		}
 		known := p.slot(code, category)
 		if known.code != code || known.category != category {
-			if err := p.learn(known, code, category); err != nil {
-				return err
-			}
+			p.learn(known, code, category)
 		}
 		if known.tally != nil {
 			known.tally.addCall(first+CallID(i), durations[i], self, storedRoles(tags[i]>>roleShift))
@@ -192,12 +190,12 @@ func (p *profiler) slot(code int64, category Category) *codedTally {
 	return &p.recent[(int(code)+category.Number()<<8)&(len(p.recent)-1)]
 }
 
-func (p *profiler) learn(known *codedTally, code int64, category Category) error {
+// learn leaves a failure in p.err, as the matcher does.
+func (p *profiler) learn(known *codedTally, code int64, category Category) {
 	name, err := p.r.history.Rows().Text(code)
-	if *known = (codedTally{code: code, category: category}); err == nil && p.matchesKind(name, category) {
+	if *known, p.err = (codedTally{code: code, category: category}), cmp.Or(p.err, err); err == nil && p.matchesKind(name, category) {
 		known.tally = p.tallies.of(name, category)
 	}
-	return err
 }
 
 // addTotals returns how many of a level's first calls are in its lane's totals. The top level adds those.
@@ -214,9 +212,7 @@ func (p *profiler) addTotals(level *row) (summed int64, err error) {
 		}
 		known := p.slot(s.Code, category)
 		if known.code != s.Code || known.category != category {
-			if err := p.learn(known, s.Code, category); err != nil {
-				return err
-			}
+			p.learn(known, s.Code, category)
 		}
 		if s.Slowest = int64(of.first) + index; known.tally != nil {
 			known.tally.Merge(&s.Sum)

@@ -100,12 +100,9 @@ func load(file *blockfile.File, root blockfile.Ref) (*History, error) {
 			return nil, file.Corrupt(root.Offset, "the directory's blocks are out of order")
 		}
 		offset = ref.Offset + ref.Size
-		if data, err = file.Read(ref, data); err != nil {
+		var last int64 // the end of the last block that the directory has named
+		if err := parseBlock(file, ref, "directory", func(p *parser) { places = append(places, parsePlace(p, tree, &last)) }); err != nil {
 			return nil, err
-		}
-		var ok bool
-		if places, ok = parseDirectory(data, tree, places); !ok {
-			return nil, file.Corrupt(ref.Offset, "malformed directory")
 		}
 	}
 	if int64(len(places)) != m.Attributes {
@@ -145,28 +142,25 @@ func (b *Builder) writeDirectory(places []place) []blockfile.Ref {
 // maxHeight is more than any index reaches, even with two entries in a node.
 const maxHeight = 64
 
-func parseDirectory(data []byte, tree *Tree, places []place) ([]place, bool) {
-	var offset int64
-	r := newParser(data)
-	for r.rest != "" {
-		parent, name, flags := r.count(), r.record(), r.count()
-		p := place{mode: mode(flags >> 3), kind: Kind(flags & 7)}
-		var columns, height int64
-		if p.mode == modeSpans {
-			columns = r.count()
-		}
-		if p.rows = r.count(); p.rows > 0 {
-			height = r.count()
-			p.ref = blockfile.Ref{Offset: offset + r.varint(), Size: r.count()}
-			offset = p.ref.Offset + p.ref.Size
-		}
-		if parent > int64(len(places)) || flags>>3 > int64(modeDepth) || p.kind > KindBytes ||
-			columns > maxColumns || height > maxHeight || len(places) == MaxAttributes {
-			return nil, false
-		}
-		p.columns, p.height = uint8(columns), uint8(height)
-		tree.link(Quark(parent-1), name)
-		places = append(places, p)
+// parsePlace reads one attribute of the directory, and adds it to the tree.
+func parsePlace(r *parser, tree *Tree, offset *int64) place {
+	parent, name, flags := r.count(), r.record(), r.count()
+	p := place{mode: mode(flags >> 3), kind: Kind(flags & 7)}
+	var columns, height int64
+	if p.mode == modeSpans {
+		columns = r.count()
 	}
-	return places, !r.bad
+	if p.rows = r.count(); p.rows > 0 {
+		height = r.count()
+		p.ref = blockfile.Ref{Offset: *offset + r.varint(), Size: r.count()}
+		*offset = p.ref.Offset + p.ref.Size
+	}
+	if known := len(tree.nodes) - 1; parent > int64(known) || flags>>3 > int64(modeDepth) || p.kind > KindBytes ||
+		columns > maxColumns || height > maxHeight || known == MaxAttributes {
+		r.fail()
+	} else {
+		tree.link(Quark(parent-1), name)
+	}
+	p.columns, p.height = uint8(columns), uint8(height)
+	return p
 }

@@ -93,19 +93,14 @@ func (d *dictionary) word(file *blockfile.File, code int64) (string, error) {
 	}
 	words := d.block(code).Load()
 	if words == nil {
-		ref := d.stored[code/wordsPerBlock]
-		data, err := file.Read(ref, nil)
-		if err != nil {
+		ref, list := d.stored[code/wordsPerBlock], make([]string, 0, wordsPerBlock)
+		if err := parseBlock(file, ref, "dictionary", func(p *parser) { list = append(list, p.record()) }); err != nil {
 			return "", err
 		}
-		words = new(wordBlock)
-		r := newParser(data)
-		for i := range min(wordsPerBlock, d.words-code/wordsPerBlock*wordsPerBlock) {
-			words[i] = r.record()
-		}
-		if !r.finished() {
+		if int64(len(list)) != min(wordsPerBlock, d.words-code/wordsPerBlock*wordsPerBlock) {
 			return "", file.Corrupt(ref.Offset, "malformed dictionary")
 		}
+		words = (*wordBlock)(list[:wordsPerBlock])
 		d.block(code).Store(words)
 	}
 	return words[code%wordsPerBlock], nil

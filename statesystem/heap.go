@@ -150,25 +150,14 @@ func (b *Builder) sealSegment() {
 func (b *Builder) writeSegmentTable() blockfile.Ref {
 	var table []byte
 	for _, ref := range b.build.heap.segments {
-		table = binary.AppendUvarint(binary.AppendUvarint(table, uint64(ref.Offset)), uint64(ref.Size))
+		table = appendRef(table, ref)
 	}
 	return b.write(table)
 }
 
-func readSegmentTable(file *blockfile.File, ref blockfile.Ref) ([]blockfile.Ref, error) {
-	data, err := file.Read(ref, nil)
-	if err != nil {
-		return nil, err
-	}
-	var segments []blockfile.Ref
-	p := newParser(data)
-	for p.rest != "" {
-		segments = append(segments, blockfile.Ref{Offset: p.count(), Size: p.count()})
-	}
-	if p.bad {
-		return nil, file.Corrupt(ref.Offset, "malformed heap table")
-	}
-	return segments, nil
+func readSegmentTable(file *blockfile.File, ref blockfile.Ref) (segments []blockfile.Ref, err error) {
+	err = parseBlock(file, ref, "heap table", func(p *parser) { segments = append(segments, p.ref()) })
+	return segments, err
 }
 
 // read returns the record at an address whose segment is stored at ref.

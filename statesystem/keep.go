@@ -115,10 +115,7 @@ func (p *pager) keepPages(ctx context.Context, c *Cursor, l *backlog, node *inde
 			p.addEntry(l, &e)
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
 func (b *Builder) keptError(q Quark) error {

@@ -1,8 +1,10 @@
 package statesystem
 
 import (
+	"encoding/binary"
 	"math"
 
+	"github.com/stateline-go/stateline/internal/blockfile"
 	"github.com/stateline-go/stateline/internal/varint"
 )
 
@@ -13,8 +15,18 @@ type parser struct {
 	bad  bool
 }
 
-// newParser copies data once; every record shares that copy.
-func newParser(data []byte) parser { return parser{rest: string(data)} }
+// parseBlock reads a block, and calls item until it has taken all. The block is copied once, and every record shares that copy.
+func parseBlock(file *blockfile.File, ref blockfile.Ref, what string, item func(*parser)) error {
+	data, err := file.Read(ref, nil)
+	p := parser{rest: string(data)}
+	for p.rest != "" && err == nil {
+		item(&p)
+	}
+	if p.bad {
+		return file.Corrupt(ref.Offset, "malformed "+what)
+	}
+	return err
+}
 
 func (p *parser) uvarint() uint64 {
 	n, end := varint.At(p.rest, 0)
@@ -52,4 +64,8 @@ func (p *parser) record() string { return p.take(p.count()) }
 
 func (p *parser) fail() { p.rest, p.bad = "", true }
 
-func (p *parser) finished() bool { return !p.bad && p.rest == "" }
+func (p *parser) ref() blockfile.Ref { return blockfile.Ref{Offset: p.count(), Size: p.count()} }
+
+func appendRef(dst []byte, ref blockfile.Ref) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(ref.Offset)), uint64(ref.Size))
+}

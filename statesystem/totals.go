@@ -1,6 +1,7 @@
 package statesystem
 
 import (
+	"cmp"
 	"encoding/binary"
 	"maps"
 	"slices"
@@ -163,7 +164,7 @@ func (b *Builder) writeTotalsIndex() (index blockfile.Ref) {
 			block = binary.AppendUvarint(block, uint64(n))
 		}
 		for _, ref := range w.written[q] {
-			block = binary.AppendUvarint(binary.AppendUvarint(block, uint64(ref.Offset)), uint64(ref.Size))
+			block = appendRef(block, ref)
 		}
 	}
 	if block == nil {
@@ -176,27 +177,18 @@ func readTotalsIndex(file *blockfile.File, index blockfile.Ref, attributes int) 
 	if index.Size == 0 {
 		return t, nil
 	}
-	data, err := file.Read(index, nil)
-	if err != nil {
-		return t, err
-	}
 	t = totals{map[Quark][]blockfile.Ref{}, make([]int64, attributes)}
-	p := newParser(data)
-	for p.rest != "" {
-		n := p.count()
-		if p.bad = p.bad || n >= int64(attributes); p.bad {
-			break
+	return t, parseBlock(file, index, "list of totals", func(p *parser) {
+		q := p.count()
+		if q >= int64(attributes) {
+			p.fail()
+			return
 		}
-		q := Quark(n)
 		t.covered[q] = p.count()
 		for n := p.count(); n > 0 && !p.bad; n-- {
-			t.tables[q] = append(t.tables[q], blockfile.Ref{Offset: p.count(), Size: p.count()})
+			t.tables[Quark(q)] = append(t.tables[Quark(q)], p.ref())
 		}
-	}
-	if p.bad {
-		return t, file.Corrupt(index.Offset, "malformed list of totals")
-	}
-	return t, nil
+	})
 }
 
 func (h *History) totals() (totals, error) {
@@ -220,19 +212,18 @@ func (rows rowReader) Totals(parent Quark, visit func(*tally.Keyed) error) error
 	t, err := rows.h.totals()
 	var s tally.Keyed
 	for i := 0; i < len(t.tables[parent]) && err == nil; i++ {
-		var data []byte
-		ref := t.tables[parent][i]
-		data, err = rows.h.file.Read(ref, nil)
-		for p := newParser(data); p.rest != "" && err == nil; {
+		damage := parseBlock(rows.h.file, t.tables[parent][i], "totals", func(p *parser) {
 			s = tally.Keyed{Code: p.varint(), Tag: p.varint(), Sum: tally.Sum{
 				Calls: p.varint(), Total: p.varint(), Self: p.varint(), Least: p.varint(), Greatest: p.varint(), Slowest: p.varint(),
 				Squares: [3]uint64{uint64(p.varint()), uint64(p.varint()), uint64(p.varint())},
 			}}
 			if p.bad || s.Calls <= 0 {
-				return rows.h.file.Corrupt(ref.Offset, "malformed totals")
+				p.fail()
+			} else if err == nil {
+				err = visit(&s)
 			}
-			err = visit(&s)
-		}
+		})
+		err = cmp.Or(err, damage)
 	}
 	return err
 }
