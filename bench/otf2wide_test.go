@@ -14,11 +14,16 @@ import (
 	"github.com/stateline-go/stateline/internal/testenv"
 )
 
+const wideRanks, wideSteps = 100_000, 10
+
+func wideArchive(b *testing.B) string {
+	folder := cached(b, fmt.Sprintf("otf2-wide-%d-%d", wideRanks, wideSteps), func(path string) error { return writeWideOTF2(path, wideRanks, wideSteps) })
+	return filepath.Join(folder, "traces.otf2")
+}
+
 // BenchmarkWideOTF2 indexes 100,000 ranks with 1,024 file descriptors, with and without a user's handler.
 func BenchmarkWideOTF2(b *testing.B) {
-	const ranks, steps = 100_000, 10
-	folder := cached(b, fmt.Sprintf("otf2-wide-%d-%d", ranks, steps), func(path string) error { return writeWideOTF2(path, ranks, steps) })
-	anchor := filepath.Join(folder, "traces.otf2")
+	anchor := wideArchive(b)
 	stateline, history := statelineBinary(b), filepath.Join(b.TempDir(), "run.stateline")
 	for name, command := range map[string][]string{
 		"index":   {stateline, "index", anchor, "-o", history},
@@ -32,8 +37,8 @@ func BenchmarkWideOTF2(b *testing.B) {
 			Diagnostics map[string]int
 		}
 		require.NoError(b, json.Unmarshal(measure(b, stateline, "summary", "--json", history).Stdout, &summary))
-		require.Equal(b, ranks*(1+2*steps), summary.Calls)
-		require.Equal(b, ranks*steps, summary.Edges["message"])
+		require.Equal(b, wideRanks*(1+2*wideSteps), summary.Calls)
+		require.Equal(b, wideRanks*wideSteps, summary.Edges["message"])
 		require.Empty(b, summary.Diagnostics)
 	}
 }
