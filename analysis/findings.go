@@ -44,7 +44,7 @@ func Findings(ctx context.Context, run *trace.Run, o Options) ([]Finding, error)
 	if o.resolve(run); run.Clockless || o.unresolved != nil {
 		return nil, o.unresolved
 	}
-	o.Filter, o.GroupBy = o.on(o.Filter.Tracks...), ByAll
+	o.Filter, o.GroupBy = o.Filter.On(o.Filter.Tracks...), ByAll
 	f := &finder{ctx: ctx, run: run, o: o, length: o.recorded(run), waited: map[*callstack.Track]int64{}}
 	f.processes = int64(max(1, len(ByProcess.split(threadsOf(o.tracks(run))))))
 	var err error

@@ -60,7 +60,7 @@ func (f *finder) atDevices() error {
 
 // example returns the longest call of the name that weighs most on a device.
 func (f *finder) example(b *Breakdown, category callstack.Category, weigh func(*callstack.Stat) int64) callstack.CallID {
-	filter := f.o.on(b.Device.Tracks...)
+	filter := f.o.Filter.On(b.Device.Tracks...)
 	filter.Category = category
 	stats, err := f.run.Stats(f.ctx, filter)
 	f.err = cmp.Or(f.err, err)

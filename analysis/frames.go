@@ -43,7 +43,7 @@ func (o *Options) roomForNames() int { return int(max(o.memory()>>12, 1<<10)) }
 // frames returns a numbering, which fits in the options' memory, for the names in a window of some tracks.
 // It suits an analysis that gives no name more time than its calls took.
 func (o *Options) frames(ctx context.Context, run *trace.Run, tracks []*callstack.Track, rename func(string, callstack.Category) string) frames {
-	room, filter := o.roomForNames(), o.on(tracks...)
+	room, filter := o.roomForNames(), o.Filter.On(tracks...)
 	return frames{rename: rename, room: room, heavy: sync.OnceValue(func() map[frame]bool {
 		stats, err := run.Stats(ctx, filter)
 		if err != nil {

@@ -213,7 +213,7 @@ func Copies(ctx context.Context, run *trace.Run, o Options) ([]Transfer, error) 
 	var all []Transfer
 	l := &lookup{}
 	for _, device := range o.devices(run) {
-		f, first, index := o.on(device.Tracks...), len(all), map[string]int{}
+		f, first, index := o.Filter.On(device.Tracks...), len(all), map[string]int{}
 		f.Category = callstack.Copy
 		for c := range checked(ctx, l, run.CallsByLane(f)) {
 			args, err := run.Args(*c)

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stateline-go/stateline/analysis/interval"
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/remedy"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -46,12 +48,7 @@ func (o *Options) resolve(run *trace.Run) {
 	}
 }
 
-func (o *Options) memory() int64 {
-	if o.Memory <= 0 {
-		return trace.DefaultMemory
-	}
-	return o.Memory
-}
+func (o *Options) memory() int64 { return cmp.Or(max(o.Memory, 0), trace.DefaultMemory) }
 
 // bounds returns the filter's window, which may be endless.
 func (o *Options) bounds() interval.Interval {
@@ -81,11 +78,6 @@ func extentOf(run *trace.Run, tracks []*callstack.Track) interval.Interval {
 	return all
 }
 
-// on returns a filter for all calls in the window on some tracks.
-func (o *Options) on(tracks ...*callstack.Track) callstack.Filter {
-	return o.Filter.On(tracks...)
-}
-
 // selected reports, by track id, which tracks the filter selects. Derived ones count only if it asks for them.
 func (o *Options) selected(run *trace.Run) []bool {
 	chosen := make([]bool, len(run.Tracks()))
@@ -108,28 +100,12 @@ func (o *Options) tracks(run *trace.Run) []*callstack.Track {
 
 // communicates returns a test for whether a kernel with a name and roles does.
 func (o *Options) communicates() func(name string, is func(callstack.Role) bool) bool {
-	matches := remembered(o.Communication)
+	matches := recent.Matcher(o.Communication)
 	return func(name string, is func(callstack.Role) bool) bool {
 		if o.Communication != nil {
 			return matches(name)
 		}
 		return is(callstack.Communicates)
-	}
-}
-
-// remembered returns re's MatchString, with a bounded memory of its answers.
-func remembered(re *regexp.Regexp) func(string) bool {
-	known := map[string]bool{}
-	return func(name string) bool {
-		match, ok := known[name]
-		if !ok {
-			if len(known) == 1<<14 {
-				clear(known)
-			}
-			match = re.MatchString(name)
-			known[name] = match
-		}
-		return match
 	}
 }
 

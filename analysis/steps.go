@@ -10,6 +10,7 @@ import (
 
 	"github.com/stateline-go/stateline/analysis/interval"
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/remedy"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -184,7 +185,7 @@ var digits = regexp.MustCompile(`\d+`)
 // choose gathers the steps, and reports whether they are a guess.
 func (f *stepFinder) choose(o *Options) (guessed bool) {
 	if o.Step != nil {
-		matches := remembered(o.Step)
+		matches := recent.Matcher(o.Step)
 		f.gather(f.run.Tracks(), 0, func(c *callstack.Call) bool { return matches(c.Name) })
 		return false
 	}

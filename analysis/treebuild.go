@@ -108,7 +108,7 @@ func readSteps(run *trace.Run, o *Options, tracks []*callstack.Track, names *fra
 		return emit(step{names.number(c.Name, c.Category), int32(len(open)), c.End - c.Start, c.Self, selected, context})
 	}
 	var call callstack.Call
-	for c, err := range run.CallsByLane(o.on(tracks...)) {
+	for c, err := range run.CallsByLane(o.Filter.On(tracks...)) {
 		selected := true
 		if call = c; err == nil && narrow {
 			selected, err = selects(&call)
