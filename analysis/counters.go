@@ -6,6 +6,7 @@ import (
 
 	"github.com/stateline-go/stateline/analysis/interval"
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -26,14 +27,11 @@ func Counters(ctx context.Context, run *trace.Run, o Options) ([]CounterStat, er
 	counters, err := run.Counters()
 	o.resolve(run)
 	window := interval.Interval{Start: run.Start(), End: run.End() + 1}.Clip(o.bounds())
-	selected := map[*callstack.Track]bool{}
-	for _, t := range o.Filter.Tracks {
-		selected[t] = true
-	}
+	wanted := extract.Wanted(o.Filter)
 	var all []CounterStat
 	for i := 0; i < len(counters) && err == nil && window.Length() > 0; i++ {
 		s := CounterStat{Counter: counters[i]}
-		if o.Filter.Tracks == nil || selected[s.Track] {
+		if wanted(s.Track) {
 			if err = cmp.Or(s.measure(run, window), ctx.Err()); !s.Max.IsNull() {
 				all = append(all, s)
 			}

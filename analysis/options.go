@@ -9,6 +9,7 @@ import (
 
 	"github.com/stateline-go/stateline/analysis/interval"
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/remedy"
 	"github.com/stateline-go/stateline/trace"
@@ -90,10 +91,7 @@ func (o *Options) selected(run *trace.Run) []bool {
 // tracks returns the selected tracks, in order and once each.
 func (o *Options) tracks(run *trace.Run) []*callstack.Track {
 	o.resolve(run)
-	tracks, counts := o.Filter.Tracks, o.Filter.Counts()
-	if tracks == nil {
-		tracks = run.Tracks()
-	}
+	tracks, counts := extract.Tracks(run, o.Filter), o.Filter.Counts()
 	// The list is never nil, which would select all.
 	return slices.DeleteFunc(append([]*callstack.Track{}, tracks...), func(t *callstack.Track) bool { return !counts(t) })
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/mark"
 	"github.com/stateline-go/stateline/internal/output"
 	"github.com/stateline-go/stateline/internal/recent"

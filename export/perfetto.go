@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/mark"
 	"github.com/stateline-go/stateline/internal/output"
 	"github.com/stateline-go/stateline/statesystem"

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/trace"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/extsort"
 	"github.com/stateline-go/stateline/internal/mark"
 	"github.com/stateline-go/stateline/statesystem"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/trace"
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/export/table"
+	"github.com/stateline-go/stateline/internal/extract"
 )
 
 var _ = declare(Question{
@@ -25,17 +26,10 @@ var _ = declare(Question{
 // trackTree returns the selected tracks, and for each its last name, indented. People also
 // get a row for each name above them, with a track that has nothing.
 func trackTree(r *Request) (rows []table.Track, labels map[table.Track]string) {
-	tracks := r.Options.Filter.Tracks
-	if tracks == nil {
-		tracks = r.Run.Tracks()
-	}
 	labels = map[table.Track]string{}
 	var previous []string
-	for _, t := range tracks {
-		path, label := t.Path, ""
-		if len(path) > 1 && path[0] == "Processes" {
-			path = path[1:]
-		}
+	for _, t := range extract.Tracks(r.Run, r.Options.Filter) {
+		path, label := extract.Short(t.Path), ""
 		for level, name := range path {
 			label = strings.Repeat("  ", level) + name
 			if r.ForPeople() && level < len(path)-1 && !slices.Equal(previous[:min(level+1, len(previous))], path[:level+1]) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
 	"github.com/stateline-go/stateline/export/table"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/trace"
 )
 

@@ -10,8 +10,8 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 
-	"github.com/stateline-go/stateline/export/internal/extract"
 	"github.com/stateline-go/stateline/export/table"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/trace"
 )
 

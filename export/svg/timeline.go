@@ -10,7 +10,7 @@ import (
 
 	"github.com/stateline-go/stateline/analysis"
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/output"
 	"github.com/stateline-go/stateline/internal/palette"
 	"github.com/stateline-go/stateline/trace"

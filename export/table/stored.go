@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/stateline-go/stateline/callstack"
-	"github.com/stateline-go/stateline/export/internal/extract"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/output"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/extract"
 	"github.com/stateline-go/stateline/internal/recent"
 )
 
@@ -134,10 +135,7 @@ func (s *server) countMatches(ctx context.Context, q searchQuery) (a matchesAnsw
 
 // countCalls counts those of derived tracks too, which a profile takes only by themselves.
 func (s *server) countCalls(ctx context.Context, f callstack.Filter) (calls int64, err error) {
-	tracks := f.Tracks
-	if tracks == nil {
-		tracks = s.run.Tracks()
-	}
+	tracks := extract.Tracks(s.run, f)
 	for _, derived := range []bool{false, true} {
 		f.Tracks = slices.DeleteFunc(append([]*callstack.Track{}, tracks...), func(t *callstack.Track) bool { return t.Derived != derived })
 		stats, err := s.run.Profile(ctx, f)

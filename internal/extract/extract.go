@@ -1,4 +1,4 @@
-// Package extract holds what the exports share: the part of a run that a resolved filter selects.
+// Package extract holds what exports, analyses and questions share: the part of a run that a resolved filter selects.
 package extract
 
 import (
