@@ -91,7 +91,7 @@ func diffStats(before, after Side, statsOf func(Side) (iter.Seq[callstack.Stat],
 	for n, f := range names.list {
 		a, b := pairs[n][0], pairs[n][1]
 		if old, now := (Totals{a.Calls, a.Total, a.Self}), (Totals{b.Calls, b.Total, b.Self}); old != now {
-			changes = append(changes, Change{[]string{f.name}, f.category, old, now, isNoise(a, b)})
+			changes = append(changes, Change{[]string{f.name}, f.category, old, now, a.Calls == b.Calls && isNoise(a, b)})
 		}
 	}
 	return difference(before, after, changes, 0), nil

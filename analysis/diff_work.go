@@ -44,7 +44,7 @@ func DiffSteps(ctx context.Context, before, after Side, o Options) (*Difference,
 		a, b := stats[0][part], stats[1][part]
 		c := Change{Path: []string{name}, Before: Totals{a.Calls, a.Total / a.Calls, a.Total / a.Calls}, After: Totals{b.Calls, b.Total / b.Calls, b.Total / b.Calls}}
 		if c.Before.Total != c.After.Total {
-			c.Noise = min(a.Calls, b.Calls) >= leastSample && isWithinError(a, b)
+			c.Noise = isNoise(a, b)
 			changes = append(changes, c)
 		}
 	}
@@ -52,14 +52,11 @@ func DiffSteps(ctx context.Context, before, after Side, o Options) (*Difference,
 }
 
 // complete leaves out the steps that launched nothing, if others did: the recording has cut them short.
-func complete(steps []Step) (whole []Step) {
-	for _, s := range steps {
-		if s.Operations > 0 {
-			whole = append(whole, s)
-		}
-	}
-	if whole == nil {
+func complete(steps []Step) []Step {
+	if !slices.ContainsFunc(steps, launched) {
 		return steps
 	}
-	return whole
+	return slices.DeleteFunc(steps, func(s Step) bool { return !launched(s) })
 }
+
+func launched(s Step) bool { return s.Operations > 0 }

@@ -16,7 +16,7 @@ func (f *finder) atSteps() error {
 	if err != nil {
 		return err
 	}
-	if f.busy > 0 && !slices.ContainsFunc(steps, func(s Step) bool { return s.Operations > 0 }) {
+	if f.busy > 0 && !slices.ContainsFunc(steps, launched) {
 		return nil // the marker that repeats is no round of the devices' work
 	}
 	own := func(s *Step) int64 { return s.Cost() - s.Communication }

@@ -29,14 +29,10 @@ const leastSample = 5
 // come from the spread before the change, since stalls would otherwise excuse themselves.
 // It must also hold without each side's slowest call, which is often a warm-up.
 func isNoise(before, after callstack.Stat) bool {
-	return before.Calls == after.Calls && before.Calls >= leastSample && isWithinError(before, after)
-}
-
-func isWithinError(before, after callstack.Stat) bool {
 	within := func(a, b callstack.Stat) bool {
 		return math.Abs(b.Mean-a.Mean) <= 2*a.StdDev*math.Sqrt(1/float64(a.Calls)+1/float64(b.Calls))+0.5 // of a nanosecond
 	}
-	return within(before, after) && within(withoutSlowest(before), withoutSlowest(after))
+	return min(before.Calls, after.Calls) >= leastSample && within(before, after) && within(withoutSlowest(before), withoutSlowest(after))
 }
 
 func withoutSlowest(s callstack.Stat) callstack.Stat {
@@ -96,17 +92,15 @@ func (d *Difference) doubt(before, after Side) string {
 			return fmt.Sprintf("the second side has lost events (%s: %s)", lost.Name, lost.First)
 		}
 	}
-	for _, part := range []struct {
-		noun  string
-		count func(*Options, *trace.Run) int
-	}{
-		{"devices", func(o *Options, run *trace.Run) int { return len(o.devices(run)) }},
-		{"processes", func(o *Options, run *trace.Run) int {
-			return len(ByProcess.split(slices.DeleteFunc(o.tracks(run), func(t *callstack.Track) bool { return !t.HasRank && !hasOperations(t) })))
-		}},
-	} {
-		if a, b := part.count(&Options{Filter: before.Filter}, before.Run), part.count(&Options{Filter: after.Filter}, after.Run); b < a {
-			return fmt.Sprintf("the second side has %d of the first side's %d %s", b, a, part.noun)
+	count := func(side Side) [2]int {
+		o := &Options{Filter: side.Filter}
+		workers := slices.DeleteFunc(o.tracks(side.Run), func(t *callstack.Track) bool { return !t.HasRank && !hasOperations(t) })
+		return [2]int{len(o.devices(side.Run)), len(ByProcess.split(workers))}
+	}
+	first, second := count(before), count(after)
+	for i, noun := range []string{"devices", "processes"} {
+		if second[i] < first[i] {
+			return fmt.Sprintf("the second side has %d of the first side's %d %s", second[i], first[i], noun)
 		}
 	}
 	return ""
