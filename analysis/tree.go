@@ -100,39 +100,8 @@ func trees(ctx context.Context, run *trace.Run, o *Options, finish func(*trie, *
 
 // topDown lists the paths that take at least some time.
 func (t *trie) topDown(least int64, cutAt int) []Node {
-	kept, rests := t.prune(least)
-	return t.list(kept, func(a, b *path) int { return cmp.Compare(b.Total, a.Total) }, func(id, depth int32) Totals {
-		rest := rests[id]
-		if cutAt > 0 && int(depth) > cutAt {
-			rest.Total = t.at(id).Total - t.at(id).Self
-		}
-		return Totals{rest.Calls, rest.Total, rest.Total}
-	})
-}
-
-// list lists some paths depth first. The children of each are followed by its rest, if that takes time.
-func (t *trie) list(ids []int32, order func(a, b *path) int, restOf func(id, depth int32) Totals) []Node {
-	children, nodes := t.sortedChildren(ids, order), make([]Node, 0, len(ids))
-	var list func(id, parent, depth int32)
-	list = func(id, parent, depth int32) {
-		for _, child := range children(id) {
-			f := t.frameOf(child)
-			nodes = append(nodes, Node{f.name, t.at(child).Totals, parent, depth, f.category})
-			list(child, int32(len(nodes)-1), depth+1)
-		}
-		if rest := restOf(id, depth); rest.Total > 0 {
-			nodes = append(nodes, Node{Name: Rest, Totals: rest, Parent: parent, Depth: depth})
-		}
-	}
-	list(0, -1, 1)
-	return nodes
-}
-
-// prune returns the paths that take at least some time, and for each the sum of
-// its children that do not.
-func (t *trie) prune(least int64) (kept []int32, rests map[int32]Totals) {
-	rests = map[int32]Totals{}
-	keeps := make([]bool, t.size)
+	var kept []int32
+	keeps, rests := make([]bool, t.size), map[int32]Totals{} // for each path, the sum of its children that take less
 	keeps[0] = true
 	for id := int32(1); id < t.size; id++ {
 		switch p := t.at(id); {
@@ -145,12 +114,19 @@ func (t *trie) prune(least int64) (kept []int32, rests map[int32]Totals) {
 			rests[p.parent] = rest
 		}
 	}
-	return kept, rests
+	return t.list(kept, func(a, b *path) int { return cmp.Compare(b.Total, a.Total) }, func(id, depth int32) Totals {
+		rest := rests[id]
+		if cutAt > 0 && int(depth) > cutAt {
+			rest.Total = t.at(id).Total - t.at(id).Self
+		}
+		return Totals{rest.Calls, rest.Total, rest.Total}
+	})
 }
 
-// sortedChildren returns a function that lists those of a path's children that are
-// among ids, in an order whose ties go by name. It may be asked once for each.
-func (t *trie) sortedChildren(ids []int32, order func(a, b *path) int) func(int32) []int32 {
+// list lists some paths depth first, siblings in an order whose ties go by name.
+// The children of each are followed by its rest, if that takes time.
+func (t *trie) list(ids []int32, order func(a, b *path) int, restOf func(id, depth int32) Totals) []Node {
+	// Sort them by parent, so that the children of id lie from starts[id] to starts[id+1].
 	starts := make([]int32, t.size+2)
 	for _, id := range ids {
 		starts[t.at(id).parent+2]++
@@ -158,13 +134,14 @@ func (t *trie) sortedChildren(ids []int32, order func(a, b *path) int) func(int3
 	for i := 2; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
-	sorted := make([]int32, len(ids))
+	sorted, nodes := make([]int32, len(ids)), make([]Node, 0, len(ids))
 	for _, id := range ids {
 		next := &starts[t.at(id).parent+1]
 		sorted[*next] = id
 		*next++
 	}
-	return func(id int32) []int32 {
+	var list func(id, parent, depth int32)
+	list = func(id, parent, depth int32) {
 		children := sorted[starts[id]:starts[id+1]]
 		slices.SortFunc(children, func(a, b int32) int {
 			if c := order(t.at(a), t.at(b)); c != 0 {
@@ -172,6 +149,15 @@ func (t *trie) sortedChildren(ids []int32, order func(a, b *path) int) func(int3
 			}
 			return t.frameOf(a).compare(t.frameOf(b))
 		})
-		return children
+		for _, child := range children {
+			f := t.frameOf(child)
+			nodes = append(nodes, Node{f.name, t.at(child).Totals, parent, depth, f.category})
+			list(child, int32(len(nodes)-1), depth+1)
+		}
+		if rest := restOf(id, depth); rest.Total > 0 {
+			nodes = append(nodes, Node{Name: Rest, Totals: rest, Parent: parent, Depth: depth})
+		}
 	}
+	list(0, -1, 1)
+	return nodes
 }
