@@ -92,11 +92,8 @@ func CriticalPath(ctx context.Context, run *trace.Run, o Options) (*Path, error)
 		return nil, err
 	}
 	last, ok := g.lastWork()
-	if g.err != nil {
-		return nil, g.err
-	}
-	if !ok {
-		return nil, o.missing(run, "calls that take time", remedy.Calls)
+	if !ok || g.err != nil {
+		return nil, cmp.Or(g.err, o.missing(run, "calls that take time", remedy.Calls))
 	}
 	w := &pathWriter{
 		Path: Path{Window: o.window(run), Skew: g.skew}, lookup: g.lookup, stays: newSorter(ctx, &o, 2),

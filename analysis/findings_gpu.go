@@ -133,12 +133,12 @@ func (f *finder) atIdle(b *Breakdown, others string) error {
 	text := fmt.Sprintf("%s is idle for %s, %s of the %s from its first operation to its last%s.",
 		b.Device.Name, duration(b.Idle), percent(b.Idle, b.Length()), duration(b.Length()), others)
 	// Paths are taken together by their last names, since steps are often numbered.
-	why, time := heaviest(idle.Causes, func(c *IdleCause) (string, int64) { return c.phrase(c.leaf()), c.Time })
+	why, time := heaviest(idle.Causes, func(c *IdleCause) (string, int64) { return c.phrase(), c.Time })
 	kind, ofKind := heaviest(idle.Causes, func(c *IdleCause) (IdleKind, int64) { return c.Kind, c.Time })
 	if kind == IdleQueued {
 		f.busy += ofKind
 	}
-	cause := idle.Causes[slices.IndexFunc(idle.Causes, func(c IdleCause) bool { return c.phrase(c.leaf()) == why })]
+	cause := idle.Causes[slices.IndexFunc(idle.Causes, func(c IdleCause) bool { return c.phrase() == why })]
 	if cause.Track != nil && len(cause.Path) == 0 {
 		why += f.meanwhile(cause.Track, idle)
 	}
@@ -223,8 +223,8 @@ func (f *finder) meanwhile(track *callstack.Track, idle *IdleReport) string {
 // leaf returns the last name of the path, if it has one.
 func (c *IdleCause) leaf() []string { return c.Path[max(len(c.Path)-1, 0):] }
 
-// phrase says in a clause what was going on, with some of the path, if that is known.
-func (c *IdleCause) phrase(path []string) string {
+// phrase says in a clause what was going on, with the last name of the path, if that is known.
+func (c *IdleCause) phrase() string {
 	switch {
 	case c.Kind == IdleLaunch:
 		return "the next operation had been launched and was on its way"
@@ -232,10 +232,10 @@ func (c *IdleCause) phrase(path []string) string {
 		return "the next operation was queued already but did not start"
 	case c.Track == nil:
 		return ""
-	case len(path) == 0:
+	case len(c.Path) == 0:
 		return "the host was outside any traced call"
 	}
-	return "the host was in " + briefPath(path)
+	return "the host was in " + briefPath(c.leaf())
 }
 
 // atLaunches says that a device is launch-bound if it gets many short kernels,

@@ -100,11 +100,8 @@ func Idle(ctx context.Context, run *trace.Run, o Options) ([]IdleReport, error) 
 			reports = append(reports, d.report(l))
 		}
 	}
-	if err := cmp.Or(charges.err, l.err); err != nil {
-		return nil, err
-	}
-	if reports == nil {
-		return nil, o.missing(run, "kernels or copies", remedy.Kernels)
+	if err := cmp.Or(charges.err, l.err); reports == nil || err != nil {
+		return nil, cmp.Or(err, o.missing(run, "kernels or copies", remedy.Kernels))
 	}
 	return reports, nil
 }

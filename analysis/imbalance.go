@@ -34,7 +34,7 @@ func (b *Imbalance) Ratio() float64 { return share(b.Max, max(b.Mean, 1)) }
 func Imbalances(ctx context.Context, run *trace.Run, o Options) ([]Imbalance, error) {
 	tracks := workers(withCalls(o.tracks(run)))
 	groups := cmp.Or(o.GroupBy, ByProcess).split(tracks)
-	if o.GroupBy == ByAll && len(ByProcess.split(slices.DeleteFunc(slices.Clone(tracks), func(t *callstack.Track) bool { return !isThread(t) }))) < 2 {
+	if o.GroupBy == ByAll && len(ByProcess.split(threadsOf(tracks))) < 2 {
 		groups = ByThread.split(tracks)
 	}
 	missing := o.missing(run, "two ranks or threads with like work to compare", remedy.Peers)
