@@ -22,14 +22,14 @@ known delay.`,
 		Switch("segments", "list the path's segments in time order").Not("by"),
 		Choice("by", "sum up the path by `WHAT` (default name)", "name", "track"),
 		ranking),
-	Table: If("segments", TableOf(segmentColumns, findSegments), Depending(func(r *Request) Table {
+	Table: If("segments", TableOf(segmentColumns, analysed(analysis.CriticalPath, addSegments)), Depending(func(r *Request) Table {
 		if Get[string](r, "by") == "track" {
-			return TableOf(append(onPath(), table.Col("track", "TRACK", table.Path, func(s *stretch) *callstack.Track { return s.track })), findStretches)
+			return TableOf(append(onPath(), table.Col("track", "TRACK", table.Path, func(s *stretch) *callstack.Track { return s.track })), analysed(analysis.CriticalPath, addStretches))
 		}
 		return TableOf(append(onPath(),
 			table.Col("kind", "KIND", table.Word, func(s *stretch) string { return string(s.Kind) }),
 			table.Col("category", "", table.Word|table.OrNull, func(s *stretch) callstack.Category { return s.Category }),
-			table.Col("name", "NAME", table.Name, func(s *stretch) string { return s.Name })), findStretches)
+			table.Col("name", "NAME", table.Name, func(s *stretch) string { return s.Name })), analysed(analysis.CriticalPath, addStretches))
 	})),
 })
 
@@ -45,11 +45,7 @@ func onPath() table.Fields[stretch] {
 		shareBar("share", "SHARE", func(s *stretch) float64 { return share(s.Time, s.window) })...)
 }
 
-func findStretches(r *Request, out *Rows[stretch]) error {
-	path, err := analysis.CriticalPath(r.Ctx, r.Run, r.Options)
-	if err != nil {
-		return err
-	}
+func addStretches(r *Request, out *Rows[stretch], path *analysis.Path) error {
 	describePath(r, path)
 	r.noteSkew(path.Skew)
 	if Get[string](r, "by") == "track" {
@@ -76,11 +72,7 @@ var segmentColumns = table.Fields[segment]{
 	table.Col("name", "MOSTLY IN", table.Name, func(s *segment) string { return s.Name }),
 }
 
-func findSegments(r *Request, out *Rows[segment]) error {
-	path, err := analysis.CriticalPath(r.Ctx, r.Run, r.Options)
-	if err != nil {
-		return err
-	}
+func addSegments(r *Request, out *Rows[segment], path *analysis.Path) error {
 	if describePath(r, path); path.Truncated {
 		r.Note("Only the last %s fit in memory; raise --memory or choose a window.", output.Counted(len(path.Segments), "segment"))
 	}

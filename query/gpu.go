@@ -40,14 +40,13 @@ gave it its work, and 'stateline copies' how fast it copied.`,
 		table.Col("end_ns", "", table.Time, func(b *breakdown) int64 { return b.Span.End }),
 		table.Col("kernels", "", table.Count, func(b *breakdown) int64 { return b.Kernels }),
 		table.Col("copies", "", table.Count, func(b *breakdown) int64 { return b.Copies }),
-	}, func(r *Request, out *Rows[breakdown]) error {
-		all, err := analysis.GPU(r.Ctx, r.Run, r.Options)
+	}, analysed(analysis.GPU, func(r *Request, out *Rows[breakdown], all []breakdown) error {
 		for _, b := range all {
 			showBreakdown(r, out, &b)
 			out.Add(b)
 		}
-		return err
-	}),
+		return nil
+	})),
 })
 
 // showBreakdown gives people a row for each part of a device's time.
@@ -82,10 +81,10 @@ var _ = declare(Question{
   unlinked  its launch is unknown; with the stack of the process's first thread`,
 	Example: "  stateline idle profile/\n  stateline idle profile/ --gaps",
 	Params:  Window(Switch("gaps", "list the longest gaps, up to 100 a device, each with its largest cause"), ranking),
-	Table: If("gaps", TableOf(gapColumns, findIdle), TableOf(slices.Concat(gapColumns.Pick("device"), table.Fields[gap]{
+	Table: If("gaps", TableOf(gapColumns, analysed(analysis.Idle, addIdle)), TableOf(slices.Concat(gapColumns.Pick("device"), table.Fields[gap]{
 		table.Col("idle_ns", "IDLE", table.Duration, func(g *gap) int64 { return g.Cause.Time }),
 		table.Col("", "SHARE", table.Percent, func(g *gap) float64 { return share(g.Cause.Time, g.of.Time) }),
-	}, gapColumns.Pick("cause track path")), findIdle)),
+	}, gapColumns.Pick("cause track path")), analysed(analysis.Idle, addIdle))),
 })
 
 // A gap is one of a device's gaps, or only one of the causes of all of them.
@@ -108,8 +107,7 @@ var gapColumns = table.Fields[gap]{
 		Shown(func(g *gap) string { return cmp.Or(strings.Join(g.Cause.Path, " > "), "(not in any call)") }),
 }
 
-func findIdle(r *Request, out *Rows[gap]) error {
-	reports, err := analysis.Idle(r.Ctx, r.Run, r.Options)
+func addIdle(r *Request, out *Rows[gap], reports []analysis.IdleReport) error {
 	for _, report := range reports {
 		if report.Gaps == 0 {
 			out.Section("%s: never idle between its first operation and its last", report.Device.Name)
@@ -129,7 +127,7 @@ func findIdle(r *Request, out *Rows[gap]) error {
 	if slices.ContainsFunc(reports, func(r analysis.IdleReport) bool { return r.Gaps > 0 && r.Causes[0].Kind == analysis.IdleUnlinked }) {
 		r.Note("The trace does not say what launched this work: %s.", remedy.Launches.For(r.Run))
 	}
-	return err
+	return nil
 }
 
 var _ = declare(Question{
@@ -156,9 +154,7 @@ launched it.`,
 		}
 		return nil
 	},
-	Table: If("paths", launchTree(0), If("markers", launchTree(callstack.Marker), TableOf(launchColumns, func(r *Request, out *Rows[supply]) error {
-		return out.All(analysis.Launches(r.Ctx, r.Run, r.Options))
-	}))),
+	Table: If("paths", launchTree(0), If("markers", launchTree(callstack.Marker), TableOf(launchColumns, analysed(analysis.Launches, asTheyAre)))),
 })
 
 func launchTree(only callstack.Category) Table {
@@ -202,11 +198,10 @@ copies whose size was recorded, over the sum of their durations.`,
 		table.Col("bytes", "BYTES", table.Bytes, func(t *transfer) int64 { return t.Bytes }).If(func(t *transfer) bool { return t.Sized > 0 }),
 		table.Col("bytes_per_second", "BANDWIDTH", table.Rate, func(t *transfer) float64 { rate, _ := t.Bandwidth(); return rate }).
 			If(func(t *transfer) bool { _, known := t.Bandwidth(); return known }),
-	}, func(r *Request, out *Rows[transfer]) error {
-		all, err := analysis.Copies(r.Ctx, r.Run, r.Options)
-		if err == nil && !slices.ContainsFunc(all, func(t transfer) bool { return t.Sized > 0 }) {
+	}, analysed(analysis.Copies, func(r *Request, out *Rows[transfer], all []transfer) error {
+		if !slices.ContainsFunc(all, func(t transfer) bool { return t.Sized > 0 }) {
 			r.Note("The trace has no sizes, so there is no bandwidth. %s.", remedy.Sizes.For(r.Run))
 		}
-		return out.All(all, err)
-	}),
+		return out.All(all, nil)
+	})),
 })

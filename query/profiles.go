@@ -20,9 +20,7 @@ Percentiles are exact. SLOWEST is the id of the call that took longest.`,
 	Example: `  stateline durations profile/ --category kernel
   stateline durations profile/ --name hipMemcpy --histogram`,
 	Params: Where(Switch("histogram", "count each name's calls by powers of two of their duration"), ranking),
-	Table: If("histogram", TableOf(histogramColumns, findHistograms), TableOf(durationColumns, func(r *Request, out *Rows[spread]) error {
-		return out.All(analysis.Durations(r.Ctx, r.Run, r.Options))
-	})),
+	Table:  If("histogram", TableOf(histogramColumns, analysed(analysis.Durations, addHistograms)), TableOf(durationColumns, analysed(analysis.Durations, asTheyAre))),
 })
 
 type spread = analysis.Distribution
@@ -54,8 +52,7 @@ var histogramColumns = append(table.Fields[bucket]{
 	table.Col("total_ns", "TOTAL", table.Duration, func(b *bucket) int64 { return b.Sum }),
 }, shareBar("", "CALLS%", func(b *bucket) float64 { return share(b.Count, b.of.Calls) })...)
 
-func findHistograms(r *Request, out *Rows[bucket]) error {
-	all, err := analysis.Durations(r.Ctx, r.Run, r.Options)
+func addHistograms(r *Request, out *Rows[bucket], all []spread) error {
 	shown := all[:min(len(all), r.limit())]
 	out.Limit = math.MaxInt // it counts names
 	for _, d := range shown {
@@ -68,7 +65,7 @@ func findHistograms(r *Request, out *Rows[bucket]) error {
 		out.End()
 		r.sayMore(rest, "name", "")
 	}
-	return err
+	return nil
 }
 
 var _ = declare(Question{
@@ -156,7 +153,5 @@ process. EXCESS is the maximum less the mean: what an even division would save.`
 		table.Col("mean_ns", "MEAN", table.Duration, func(b *imbalance) int64 { return b.Mean }),
 		table.Col("max_ns", "MAX", table.Duration, func(b *imbalance) int64 { return b.Max }),
 		table.Col("slowest_group", "MOST ON", table.Path, func(b *imbalance) string { return b.Slowest.Name }),
-	}, func(r *Request, out *Rows[imbalance]) error {
-		return out.All(analysis.Imbalances(r.Ctx, r.Run, r.Options))
-	}),
+	}, analysed(analysis.Imbalances, asTheyAre)),
 })

@@ -65,11 +65,7 @@ With --track, only the waits of those tracks are charged, to any track.`,
 		rankOf("rank", "RANK", func(c *cause) *callstack.Track { return c.Track }),
 		table.Col("path", "CALL PATH", table.Path|table.Last, func(c *cause) []string { return c.Path }),
 		table.Col("cost_ns", "COST", table.Duration, func(c *cause) int64 { return c.Cost }),
-	}, shareBar("", "SHARE", func(c *cause) float64 { return share(c.Cost, c.of.Total) })...), func(r *Request, out *Rows[cause]) error {
-		report, err := analysis.Causes(r.Ctx, r.Run, r.Options)
-		if err != nil {
-			return err
-		}
+	}, shareBar("", "SHARE", func(c *cause) float64 { return share(c.Cost, c.of.Total) })...), analysed(analysis.Causes, func(r *Request, out *Rows[cause], report *analysis.CauseReport) error {
 		out.Empty = nothingWaits
 		if r.noteSkew(report.Skew); report.Estimated {
 			r.Note("A sample of the waits divided each track's cost among its call paths; choose a window to have all of them examined.")
@@ -82,7 +78,7 @@ With --track, only the waits of those tracks are charged, to any track.`,
 			out.Add(cause{c, report})
 		}
 		return nil
-	}),
+	})),
 })
 
 type ratios = analysis.Ratios
@@ -106,11 +102,8 @@ than that, each is a rank, and all but its exposed communication is useful.`,
 		table.Col("communication", "COMMUNICATION", table.Percent, func(e *ratios) float64 { return e.Communication }),
 		table.Col("parallel", "PARALLEL", table.Percent, func(e *ratios) float64 { return e.Parallel }),
 		table.Col("ranks", "RANKS", table.Count, func(e *ratios) int { return len(e.Ranks) }),
-	}, func(r *Request, out *Rows[ratios]) error {
-		e, err := analysis.Efficiency(r.Ctx, r.Run, r.Options)
-		if err == nil {
-			out.Add(*e)
-		}
-		return err
-	}),
+	}, analysed(analysis.Efficiency, func(r *Request, out *Rows[ratios], e *ratios) error {
+		out.Add(*e)
+		return nil
+	})),
 })

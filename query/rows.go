@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"math"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/stateline-go/stateline/analysis"
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/export/table"
+	"github.com/stateline-go/stateline/trace"
 )
 
 // A Table is the columns of an answer, with the function that finds its rows.
@@ -31,6 +33,20 @@ func TableOf[T any](fields table.Fields[T], find func(*Request, *Rows[T]) error)
 		return cmp.Or(err, out.err)
 	}}
 }
+
+// analysed returns a function for [TableOf] that runs an analysis and, unless that fails, has add make rows of its result.
+func analysed[A, T any](analyse func(context.Context, *trace.Run, analysis.Options) (A, error), add func(*Request, *Rows[T], A) error) func(*Request, *Rows[T]) error {
+	return func(r *Request, out *Rows[T]) error {
+		result, err := analyse(r.Ctx, r.Run, r.Options)
+		if err != nil {
+			return err
+		}
+		return add(r, out, result)
+	}
+}
+
+// asTheyAre is for an analysis whose result is the rows.
+func asTheyAre[T any](_ *Request, out *Rows[T], rows []T) error { return out.All(rows, nil) }
 
 // Depending returns a table whose columns depend on the request.
 func Depending(choose func(*Request) Table) Table {

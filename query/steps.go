@@ -35,7 +35,7 @@ communication), COPY and IDLE add up to what the step takes there.`,
 		table.Col("copy_ns", "COPY", table.Duration, func(s *step) int64 { return s.Copy }),
 		table.Col("idle_ns", "IDLE", table.Duration, func(s *step) int64 { return s.Idle }),
 		table.Col("call", "", table.ID, func(s *step) callstack.CallID { return s.ID }),
-	}, func(r *Request, out *Rows[step]) error { return out.All(analysis.Steps(r.Ctx, r.Run, r.Options)) }),
+	}, analysed(analysis.Steps, asTheyAre)),
 })
 
 type operator = analysis.Operator
@@ -82,5 +82,5 @@ was at that moment.`,
 		table.Col("time_ns", "AT", table.Time, func(p *peak) int64 { return p.Time }),
 		table.Col("thread", "", table.Path, func(p *peak) *callstack.Track { return p.Thread }),
 		table.Col("path", "CALL STACK", table.Path, func(p *peak) []string { return p.Path }),
-	}, func(r *Request, out *Rows[peak]) error { return out.All(analysis.MemoryPeaks(r.Ctx, r.Run, r.Options)) }),
+	}, analysed(analysis.MemoryPeaks, asTheyAre)),
 })

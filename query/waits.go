@@ -34,11 +34,7 @@ The kernels of NCCL and RCCL wait as the calls of MPI do. 'stateline causes'
 follows the waits back to what began them.`,
 	Example: "  stateline waits traces.otf2",
 	Params:  Window(ranking),
-	Table: TableOf(waitColumns, func(r *Request, out *Rows[wait]) error {
-		report, err := analysis.Waits(r.Ctx, r.Run, r.Options)
-		if err != nil {
-			return err
-		}
+	Table: TableOf(waitColumns, analysed(analysis.Waits, func(r *Request, out *Rows[wait], report *analysis.WaitReport) error {
 		out.Empty = nothingWaits
 		if r.ForPeople() && len(report.Waits) > 0 {
 			showWaitKinds(r, report.Waits)
@@ -46,7 +42,7 @@ follows the waits back to what began them.`,
 		}
 		r.noteSkew(report.Skew)
 		return out.All(report.Waits, nil)
-	}),
+	})),
 })
 
 const nothingWaits = "Nothing had to wait: no message, collective or lock came late."
@@ -95,7 +91,7 @@ var _ = declare(Question{
 A message counts if it was sent in the window, from or to a selected track.`,
 	Example: "  stateline messages traces.otf2 --by node\n  stateline messages traces.otf2 --sizes",
 	Params:  Window(Switch("sizes", "count the messages by powers of two of their size"), grouping("take the tracks of each `GROUP` together"), ranking),
-	Table:   If("sizes", TableOf(sizeColumns, findSizes), TableOf(pairColumns, findPairs)),
+	Table:   If("sizes", TableOf(sizeColumns, analysed(analysis.Messages, addSizes)), TableOf(pairColumns, analysed(analysis.Messages, addPairs))),
 })
 
 // traffic is all the messages of a matrix.
@@ -104,14 +100,12 @@ type traffic struct {
 	all analysis.Cell
 }
 
-func findTraffic(r *Request) (t traffic, err error) {
-	if t.Matrix, err = analysis.Messages(r.Ctx, r.Run, r.Options); err == nil {
-		r.noteSkew(t.Skew)
-		for _, c := range t.Cells {
-			t.all.Messages, t.all.Bytes = t.all.Messages+c.Messages, t.all.Bytes+c.Bytes
-		}
+func trafficOf(m *analysis.Matrix) traffic {
+	t := traffic{Matrix: m}
+	for _, c := range m.Cells {
+		t.all.Messages, t.all.Bytes = t.all.Messages+c.Messages, t.all.Bytes+c.Bytes
 	}
-	return t, err
+	return t
 }
 
 type pair struct {
@@ -127,12 +121,10 @@ var pairColumns = table.Fields[pair]{
 	table.Col("", "BYTES%", table.Percent, func(p *pair) float64 { return share(p.Bytes, p.of.all.Bytes) }),
 }
 
-func findPairs(r *Request, out *Rows[pair]) error {
+func addPairs(r *Request, out *Rows[pair], m *analysis.Matrix) error {
 	const largestGrid = 8 // ranks
-	t, err := findTraffic(r)
-	if err != nil {
-		return err
-	}
+	t := trafficOf(m)
+	r.noteSkew(m.Skew)
 	r.Say("%s between %s", output.Counted(t.all.Messages, "message"), output.Counted(len(t.Cells), "pair"))
 	if len(t.Sizes) > 0 && len(t.Groups) <= largestGrid {
 		showGrid(r, t.Matrix)
@@ -172,11 +164,9 @@ var sizeColumns = append(table.Fields[size]{
 	table.Col("bytes", "BYTES", table.Bytes, func(s *size) int64 { return s.Sum }),
 }, shareBar("", "MESSAGES%", func(s *size) float64 { return share(s.Count, s.of.all.Messages) })...)
 
-func findSizes(r *Request, out *Rows[size]) error {
-	t, err := findTraffic(r)
-	if err != nil {
-		return err
-	} else if len(t.Sizes) == 0 {
+func addSizes(r *Request, out *Rows[size], m *analysis.Matrix) error {
+	t := trafficOf(m)
+	if r.noteSkew(m.Skew); len(t.Sizes) == 0 {
 		return &analysis.MissingError{What: "sizes for its messages", Remedy: "record MPI as OTF2, with Score-P or EZTrace"}
 	}
 	out.Limit = math.MaxInt
