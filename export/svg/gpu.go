@@ -34,13 +34,12 @@ func GPU(ctx context.Context, w io.Writer, run *trace.Run, o Options) error {
 	bottom := top + pitch*float64(len(devices))
 	c.axis(k, 0, longest, left, width, titleHeight, bottom)
 
-	keys := breakdownKeys()
 	for i, d := range devices {
 		x, y, height := left, top+pitch*float64(i), pitch*0.82
 		c.text(margin, y+height/2+3.8, "", fit(d.Device.Name, left-2*margin), short(d.Device.Name))
 		for j, time := range []int64{d.Compute, d.Communication, d.Copy, d.Idle} {
 			part, share := width*float64(time)/float64(longest), percent(time, d.Length())
-			label := keys[j].label + " " + share
+			label := breakdownKeys[j].label + " " + share
 			tip := fmt.Sprintf("%s\n%s, %s", short(d.Device.Name), label, k.duration(time))
 			for _, shorter := range []string{share, ""} {
 				if textWidth(label) > part-5 {
@@ -48,20 +47,18 @@ func GPU(ctx context.Context, w io.Writer, run *trace.Run, o Options) error {
 				}
 			}
 			if time > 0 {
-				c.box(x, y, part, height, keys[j].paint, label, tip)
+				c.box(x, y, part, height, breakdownKeys[j].paint, label, tip)
 			}
 			x += part
 		}
 	}
-	return c.finish(w, c.legend(bottom+margin, keys), notes...)
+	return c.finish(w, c.legend(bottom+margin, breakdownKeys), notes...)
 }
 
 // breakdownKeys are the parts of a device's time.
-func breakdownKeys() []key {
-	return []key{
-		{label: "compute", paint: fill(palette.Category(callstack.Kernel), 1)},
-		{label: "communication", paint: fill(palette.Category(callstack.OpenMP), 1)},
-		{label: "copy", paint: fill(palette.Category(callstack.Copy), 1)},
-		{label: "idle", paint: fill(restColour, 1)},
-	}
+var breakdownKeys = []key{
+	{label: "compute", paint: fill(palette.Category(callstack.Kernel), 1)},
+	{label: "communication", paint: fill(palette.Category(callstack.OpenMP), 1)},
+	{label: "copy", paint: fill(palette.Category(callstack.Copy), 1)},
+	{label: "idle", paint: fill(restColour, 1)},
 }

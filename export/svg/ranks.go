@@ -76,7 +76,7 @@ func Steps(ctx context.Context, w io.Writer, run *trace.Run, o Options) error {
 		rows[len(rows)-1] = append(rows[len(rows)-1], s)
 		longest, columns = max(longest, s.Cost()), max(columns, len(rows[len(rows)-1]))
 	}
-	k, keys := clock{run.Clockless}, append(breakdownKeys(), key{label: "on the host alone", paint: fill(palette.Category(callstack.Marker), 1)})
+	k, keys := clock{run.Clockless}, append(slices.Clip(breakdownKeys), key{label: "on the host alone", paint: fill(palette.Category(callstack.Marker), 1)})
 	g := newGrid(&o, "Steps by rank; the longest takes "+k.duration(longest), ranks, columns, "steps", 12)
 	for i, row := range g.rows {
 		for j, column := range g.columns {
@@ -112,22 +112,19 @@ func Collectives(ctx context.Context, w io.Writer, run *trace.Run, o Options) er
 		return err
 	}
 	// A first pass finds the ranks and the scale, so that only what is drawn is held.
-	var tracks []*callstack.Track
-	seen, n, longest := map[*callstack.Track]bool{}, 0, int64(1)
+	tracks := run.Tracks()
+	seen, n, longest := make([]bool, len(tracks)), 0, int64(1)
 	for c, err := range analysis.Collectives(ctx, run, o.analysis()) {
 		if err != nil {
 			return err
 		}
 		for _, m := range c.Members {
-			if !seen[m.Track] {
-				seen[m.Track], tracks = true, append(tracks, m.Track)
-			}
+			seen[m.Track.ID] = true
 		}
 		n, longest = n+1, max(longest, slices.Max(c.Waits))
 	}
-	slices.SortFunc(tracks, func(a, b *callstack.Track) int { return a.ID - b.ID })
 	var ranks []string
-	for _, t := range tracks {
+	for _, t := range slices.DeleteFunc(tracks, func(t *callstack.Track) bool { return !seen[t.ID] }) {
 		ranks = append(ranks, analysis.Label(t))
 	}
 	ranks = slices.Compact(ranks)
