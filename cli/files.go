@@ -50,10 +50,7 @@ func checkOutput(path, kind string, traces []string) error {
 	if isStream(path) {
 		return nil
 	}
-	if err := checkNotRead(path, traces); err != nil {
-		return err
-	}
-	return exportKind(kind).Check(path)
+	return cmp.Or(checkNotRead(path, traces), exportKind(kind).Check(path))
 }
 
 // checkNotRead guards an earlier export that is now an input.

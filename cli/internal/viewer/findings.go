@@ -32,12 +32,9 @@ func (s *server) findIn(ctx context.Context, q window) (findings []finding, fail
 		if start := r("start_ns"); !start.IsNull() {
 			entry.Window = &window{s.offset(start.Int64()), s.offset(r("end_ns").Int64())}
 		}
-		if id := r("call").Int64(); id != 0 {
-			if c, err := s.run.Call(callstack.CallID(id)); err != nil {
-				failure = err
-			} else {
-				entry.Place = new(s.place(c, maxName))
-			}
+		if id := callstack.CallID(r("call").Int64()); id != 0 && failure == nil {
+			entry.Place = new(place)
+			*entry.Place, failure = s.placeOf(callstack.Endpoint{Call: id})
 		}
 		findings = append(findings, entry)
 	})
