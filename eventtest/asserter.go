@@ -34,16 +34,11 @@ type Asserter struct {
 	// is one, ends the phase: the next sync point, or in a sequence the next
 	// expected event.
 	first, last int
-	met         []*match // by step
+	met         [][]int // by step: nil, or the steps that its event could be moved to
 	bound       map[string]any
 	seen        []string // the latest events
 	count       int
 	failure     string
-}
-
-// match is an event that was taken for a step of a set.
-type match struct {
-	others []int // the steps that it could be moved to
 }
 
 // Sequence expects the steps in order.
@@ -61,7 +56,7 @@ func newAsserter(ordered bool, steps []Step) *Asserter {
 		}
 		a.steps = append(a.steps, slices.Repeat([]step{s}, n)...)
 	}
-	a.met = make([]*match, len(a.steps))
+	a.met = make([][]int, len(a.steps))
 	a.begin(0)
 	return a
 }
@@ -194,7 +189,7 @@ func (a *Asserter) vacate(candidates []int, visited map[int]bool) (int, bool) {
 	for _, i := range candidates {
 		if !visited[i] {
 			visited[i] = true
-			if free, ok := a.vacate(a.met[i].others, visited); ok {
+			if free, ok := a.vacate(a.met[i], visited); ok {
 				a.met[free], a.met[i] = a.met[i], nil
 				return i, true
 			}
@@ -208,7 +203,7 @@ func (a *Asserter) meet(i int, e trace.Event, candidates []int) {
 	for _, g := range a.steps[i].groups {
 		a.bound[g.name], candidates = g.key(e), nil
 	}
-	a.met[i] = &match{slices.DeleteFunc(candidates, func(j int) bool { return len(a.steps[j].groups) > 0 })}
+	a.met[i] = slices.DeleteFunc(append([]int{}, candidates...), func(j int) bool { return len(a.steps[j].groups) > 0 })
 }
 
 func (a *Asserter) missing(i int) bool {
