@@ -23,6 +23,10 @@ type matrix struct {
 	cells       []analysis.Cell
 	sized       bool
 	least, most float64 // of the cells' amounts above 0
+	// What is drawn: bytes if the matrix is sized, and otherwise messages.
+	title  string
+	amount func(analysis.Cell) int64
+	format func(int64) string
 }
 
 func newMatrix(m *analysis.Matrix, mostRows int) *matrix {
@@ -35,6 +39,10 @@ func newMatrix(m *analysis.Matrix, mostRows int) *matrix {
 		*sum = analysis.Cell{From: from, To: to, Messages: sum.Messages + c.Messages, Bytes: sum.Bytes + c.Bytes}
 		x.sized = x.sized || c.Bytes > 0
 	}
+	x.title, x.amount, x.format = "Messages sent", func(c analysis.Cell) int64 { return c.Messages }, output.FormatCount
+	if x.sized {
+		x.title, x.amount, x.format = "Bytes sent", func(c analysis.Cell) int64 { return c.Bytes }, output.FormatBytes
+	}
 	x.cells = slices.DeleteFunc(x.cells, func(c analysis.Cell) bool { return c.Messages == 0 })
 	for _, c := range x.cells {
 		if amount := float64(x.amount(c)); amount > 0 {
@@ -42,20 +50,6 @@ func newMatrix(m *analysis.Matrix, mostRows int) *matrix {
 		}
 	}
 	return x
-}
-
-func (x *matrix) amount(c analysis.Cell) int64 {
-	if x.sized {
-		return c.Bytes
-	}
-	return c.Messages
-}
-
-func (x *matrix) format(amount int64) string {
-	if x.sized {
-		return output.FormatBytes(amount)
-	}
-	return output.FormatCount(amount)
 }
 
 // paint shades an amount on a logarithmic scale that spans at least a factor of 10.
@@ -105,11 +99,7 @@ func Matrix(ctx context.Context, w io.Writer, run *trace.Run, o Options) error {
 	if upright {
 		top += lineHeight - labels - margin
 	}
-	title := "Messages sent"
-	if x.sized {
-		title = "Bytes sent"
-	}
-	c := newCanvas(min(o.Width, max(MinSize, int(left+side+margin))), title+", on a logarithmic scale")
+	c := newCanvas(min(o.Width, max(MinSize, int(left+side+margin))), x.title+", on a logarithmic scale")
 	c.text(left+side/2, titleHeight+8, `text-anchor="middle"`, "receiver", "")
 	c.text(-top-side/2, margin+8, `text-anchor="middle" transform="rotate(-90)"`, "sender", "")
 	c.rect(left, top, side, side, fill(grey, 0.08), "")
