@@ -24,13 +24,15 @@ type place struct {
 }
 
 func (s *server) place(c callstack.Call, limit int) place {
-	return place{styleOf(c.Name, c.Category, limit), s.start(c), c.ID, s.offset(c.End)}
+	one := []place{{style{Name: c.Name, Category: c.Category}, s.start(c), c.ID, s.offset(c.End)}}
+	dress(one, func(p *place) *style { return &p.style }, limit)
+	return one[0]
 }
 
 // placeOf returns the call that an end lies in, or else its moment.
 func (s *server) placeOf(e callstack.Endpoint) (place, error) {
 	if e.Call == 0 {
-		return place{style: styleOf("", callstack.Other, 0), spot: s.spot(callstack.Level{Track: e.Track}, e.Time), End: s.offset(e.Time)}, nil
+		return s.place(callstack.Call{Track: e.Track, Category: callstack.Other, Start: e.Time, End: e.Time}, maxName), nil
 	}
 	c, err := s.run.Call(e.Call)
 	if err != nil {

@@ -128,7 +128,7 @@ func (s *server) drawScreen(ctx context.Context, q screenQuery) (packed, error) 
 		return nil, err
 	}
 	head.Styles = styles.list
-	dress(head.Styles, itself, maxLabel)
+	dress(head.Styles, func(s *style) *style { return s }, maxLabel)
 	return pack(head, parts)
 }
 

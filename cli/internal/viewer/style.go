@@ -50,14 +50,6 @@ func dress[T any](items []T, styleOf func(*T) *style, limit int) {
 	}
 }
 
-func styleOf(name string, category callstack.Category, limit int) style {
-	one := []style{{Name: name, Category: category}}
-	dress(one, itself, limit)
-	return one[0]
-}
-
-func itself(s *style) *style { return s }
-
 // shorten cuts text to about limit bytes, between characters.
 func shorten(text string, limit int) string {
 	if len(text) <= limit {
