@@ -23,7 +23,7 @@ var (
 	}
 	onTracks = Text("track", "only tracks at or under `PATTERN`, such as 'Process 12' or '*/Thread 13' (repeatable)")
 	names    = []Param{
-		categories(),
+		Choices("category", "only calls of these `CATEGORIES`", categoryNames(func(callstack.Category) bool { return true })...),
 		Text("name", "only calls with exactly this `NAME`"),
 		Regexp("match", "only calls whose name has a match of `REGEXP`"),
 		{
@@ -51,12 +51,14 @@ func (r *Request) Narrowed() bool {
 // Where returns those of [Window], those that select calls, and then some more.
 func Where(more ...Param) []Param { return Window(slices.Concat(names, more)...) }
 
-func categories() Param {
-	var all []string
+// categoryNames returns the names of the categories that pass a test.
+func categoryNames(has func(callstack.Category) bool) (names []string) {
 	for _, c := range callstack.Categories() {
-		all = append(all, c.String())
+		if has(c) {
+			names = append(names, c.String())
+		}
 	}
-	return Choices("category", "only calls of these `CATEGORIES`", all...)
+	return names
 }
 
 // Limit returns the parameter that cuts a table short. Its default holds only for people, who are told of the rest.
