@@ -76,7 +76,7 @@ func Write(ctx context.Context, dir string, run *trace.Run, o Options) (err erro
 		if err != nil {
 			return err
 		}
-		w, without := &writer{out: sink, shard: run.Shard, run: d.run, export: d.export}, []string(nil)
+		w, without := &writer{out: sink, dataset: &d}, []string(nil)
 		if t.Name == "calls" {
 			w.progress = extract.Progress(run, o.Filter, o.Progress)
 			without = slices.DeleteFunc([]string{"args", "track"}, func(key string) bool { return key == "args" && !o.WithoutArgs || key == "track" && !o.WithoutTrack })

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stateline-go/stateline/export/table"
 	"github.com/stateline-go/stateline/internal/extract"
-	"github.com/stateline-go/stateline/trace"
 )
 
 // Rows gather in a batch, which is encoded column by column. A row group is held
@@ -55,11 +54,10 @@ func (g ordered) Fields() []pq.Field { return g.fields }
 
 // writer is a sink that writes one of a history's tables.
 type writer struct {
-	out         io.Writer
-	shard       trace.Shard
-	run, export string         // as in a dataset
-	progress    func(rows int) // or nil
-	file        *pq.GenericWriter[any]
+	out io.Writer
+	*dataset
+	progress func(rows int) // or nil
+	file     *pq.GenericWriter[any]
 
 	columns      []column
 	batch, group struct{ rows, bytes int }
