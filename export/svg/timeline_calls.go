@@ -66,14 +66,6 @@ func fold(rows [][]callstack.Block, levels []callstack.Level, width int) (row []
 	return row
 }
 
-// colourOf returns the colour of a call, or with no category that of an attribute's value.
-func colourOf(name string, category callstack.Category) string {
-	if category == 0 {
-		return palette.Value(name)
-	}
-	return palette.Call(name, category)
-}
-
 func (t *timeline) drawBlocks(rows [][]callstack.Block, tops []float64, height float64) {
 	narrow := narrowest(rows)
 	for i, blocks := range rows {
@@ -86,7 +78,7 @@ func (t *timeline) drawBlocks(rows [][]callstack.Block, tops []float64, height f
 			}
 			left, width := extent(&b)
 			tip := fmt.Sprintf("%s\n%v, %s at %s", short(b.Name), cmp.Or(b.Category.String(), "value"), t.duration(b.End-b.Start), t.offset(b.Start))
-			t.box(t.left+left, tops[i], width, height, fill(colourOf(b.Name, b.Category), 1), b.Name, tip)
+			t.box(t.left+left, tops[i], width, height, fill(palette.Call(b.Name, b.Category), 1), b.Name, tip)
 		}
 		t.drawSmall(small, tops[i], height)
 	}
@@ -135,7 +127,7 @@ func (t *timeline) drawSmall(blocks []callstack.Block, top, height float64) {
 		colour, tip := palette.Category(s.category), "Short calls, such as of the category "+s.category.String()
 		switch {
 		case byName:
-			colour, tip = colourOf(s.name, s.category), "Too short to tell apart, such as "+short(s.name)
+			colour, tip = palette.Call(s.name, s.category), "Too short to tell apart, such as "+short(s.name)
 		case s.category == 0:
 			colour, tip = palette.Counter, "Brief values"
 		}

@@ -41,8 +41,11 @@ func familyOf(category callstack.Category) family {
 }
 
 // Call returns the colour of a call, as "#rrggbb". It is a shade of its
-// category's, and shows on a light page and on a dark one.
+// category's, and shows on a light page and on a dark one. With no category it is a [Value]'s.
 func Call(name string, category callstack.Category) string {
+	if category == 0 {
+		return Value(name)
+	}
 	// A multiplication spreads names that differ in their last digit.
 	hash, f := crc32.ChecksumIEEE([]byte(name))*2654435761, familyOf(category)
 	turn, light := float64(hash>>24)/127.5-1, float64(hash>>16&255)/255

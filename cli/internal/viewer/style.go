@@ -28,15 +28,13 @@ func dress[T any](items []T, styleOf func(*T) *style, limit int) {
 	var named []*style
 	for i := range items {
 		s := styleOf(&items[i])
-		switch {
-		case s.Category == 0:
-			s.Color = palette.Value(s.Name)
-		case s.Name == "":
+		if s.Name == "" && s.Category != 0 {
 			s.Color = palette.Category(s.Category)
-		default:
-			if s.Color = palette.Call(s.Name, s.Category); len(s.Name) > slices.Min(shortWidths) && len(names) < most {
-				names, named = append(names, s.Name), append(named, s)
-			}
+		} else {
+			s.Color = palette.Call(s.Name, s.Category)
+		}
+		if s.Category != 0 && len(s.Name) > slices.Min(shortWidths) && len(names) < most {
+			names, named = append(names, s.Name), append(named, s)
 		}
 		s.Name = shorten(s.Name, limit)
 		if i == 5000 { // every call has a name of its own
