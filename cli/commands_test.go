@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stateline-go/stateline/query"
 )
 
 const apiHeader = "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp\n"
@@ -196,7 +198,9 @@ func TestIndexAndCheck(t *testing.T) {
 
 func TestProgressBar(t *testing.T) {
 	var screen bytes.Buffer
-	require.True(t, newProgress(&screen).stopped, "not a terminal")
+	c := new(Options).newCommand(&query.Question{})
+	c.SetErr(&screen)
+	require.True(t, c.progress().stopped, "not a terminal")
 	bar := &progress{w: &screen}
 	bar.report("reading \x1b[2J", 1, 4)
 	assert.Contains(t, screen.String(), `reading \x1b[2J  25%`)

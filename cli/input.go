@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stateline-go/stateline"
+	"github.com/stateline-go/stateline/cli/internal/printer"
 	"github.com/stateline-go/stateline/internal/discover"
 	"github.com/stateline-go/stateline/internal/output"
 	"github.com/stateline-go/stateline/internal/replace"
@@ -112,14 +113,13 @@ func (c *command) withSources(paths []string, use func() error) error {
 	return err
 }
 
-// progress returns the bar to report to. Stop it before printing.
+// progress returns the bar to report to. Stop it before printing. It is stopped already unless there is a terminal.
 func (c *command) progress() *progress {
 	if c.added.server != nil {
 		return &progress{server: c.added.server}
-	} else if c.quiet {
-		return &progress{stopped: true}
 	}
-	return newProgress(c.ErrOrStderr())
+	_, terminal := printer.Terminal(c.ErrOrStderr())
+	return &progress{w: c.ErrOrStderr(), next: time.Now().Add(progressDelay), stopped: c.quiet || !terminal}
 }
 
 func (c *command) report(diagnostics []trace.Diagnostic) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/stateline-go/stateline/cli/internal/printer"
 	"github.com/stateline-go/stateline/internal/output"
 )
 
@@ -28,12 +27,6 @@ type progress struct {
 	stage   string
 	bar     *progressbar.ProgressBar
 	stopped bool
-}
-
-// newProgress returns one that is stopped already, unless w is a terminal.
-func newProgress(w io.Writer) *progress {
-	_, terminal := printer.Terminal(w)
-	return &progress{w: w, next: time.Now().Add(progressDelay), stopped: !terminal}
 }
 
 // report may be called from any goroutine. A total of 0 is unknown.
