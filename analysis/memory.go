@@ -23,12 +23,10 @@ type Peak struct {
 
 // MemoryPeaks returns the peak in the window of each counter of memory on a selected track.
 func MemoryPeaks(ctx context.Context, run *trace.Run, o Options) ([]Peak, error) {
-	counters, err := run.Counters()
-	if err != nil {
-		return nil, err
-	}
 	var peaks []Peak
 	l, selected, bounds, threads := newLookup(run), o.selected(run), o.bounds(), threadsOf(run.Tracks())
+	counters, err := run.Counters()
+	l.fail(err)
 	for _, counter := range counters {
 		names := []string{callstack.DeviceMemoryAllocated, callstack.DeviceMemoryReserved, callstack.HostMemoryAllocated}
 		if counter.Track == nil || !selected[counter.Track.ID] || !slices.Contains(names, counter.Path[len(counter.Path)-1]) {

@@ -1,6 +1,7 @@
 package svg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -78,13 +79,8 @@ func Timeline(ctx context.Context, w io.Writer, run *trace.Run, o Options) error
 	bottom := t.bottom + heightOf(t.attributes...)
 	t.axis(t.clock, from-run.Start(), to-run.Start(), t.left, float64(t.view.Width), titleHeight, bottom)
 	t.drawLabels(labels, paths)
-	if err := t.drawCalls(ctx); err != nil {
-		return err
-	}
-	if err := t.drawArrows(ctx, o.Filter.Tracks != nil || len(t.tracks) < len(tracks)); err != nil {
-		return err
-	}
-	if err := t.drawAttributes(ctx); err != nil {
+	some := o.Filter.Tracks != nil || len(t.tracks) < len(tracks)
+	if err := cmp.Or(t.drawCalls(ctx), t.drawArrows(ctx, some), t.drawAttributes(ctx)); err != nil {
 		return err
 	}
 	t.rule(margin, bottom, t.width-margin, bottom)
