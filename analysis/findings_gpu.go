@@ -34,11 +34,7 @@ func (f *finder) atDevices() error {
 		f.say("exposed_communication", b.Communication, "gpu", "%s communicates without computing for %s, %s of its span%s; %s of its communication is hidden by compute.",
 			b.Device.Name, duration(b.Communication), percent(b.Communication, b.Length()), others, percent(b.HiddenCommunication, b.HiddenCommunication+b.Communication)).Call =
 			f.example(&b, callstack.Kernel, func(s *callstack.Stat) int64 { return s.Max * flag(communicates(s.Name, s.Is)) })
-		var waited int64
-		for _, t := range b.Device.Tracks {
-			waited += f.waited[t]
-		}
-		if all := b.HiddenCommunication + b.Communication; share(waited, all) >= 0.25 {
+		if waited, all := waitedOn(&b, f.waited), b.HiddenCommunication+b.Communication; share(waited, all) >= 0.25 {
 			f.found[len(f.found)-1].Text += fmt.Sprintf(" %s of its communication is waiting for other ranks.", capital(percent(min(waited, all), all)))
 		}
 	}

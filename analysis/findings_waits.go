@@ -37,18 +37,23 @@ func (f *finder) atWaits() error {
 		if kind == WaitAtOpenMPBarrier || kind == LockWait {
 			category, noun, label = callstack.OpenMP, "thread", threadLabel
 		}
-		var total int64
-		peers := map[string]bool{}
+		var total, hidden int64
+		peers, times := map[string]bool{}, map[*callstack.Track]int64{}
 		for _, w := range waits {
 			total, peers[label(w.Track)], peers[label(w.For)] = total+w.Time, true, true
 			f.waited[w.Track] += w.Time
+			times[w.Track] += w.Time
+		}
+		// At least so much costs nothing: a device loses no more than its exposed communication.
+		for _, b := range f.devices {
+			hidden += max(0, waitedOn(&b, times)-b.Communication)
 		}
 		for _, t := range f.o.tracks(f.run) {
 			if t.Has(category) {
 				peers[label(t)] = true
 			}
 		}
-		n, hidden := int64(max(len(peers), 1)), f.hidden(waits)
+		n := int64(max(len(peers), 1))
 		if stake += (total - hidden) / n; share((total-hidden)/n, f.length) < worthSaying {
 			continue
 		}
@@ -78,20 +83,12 @@ func (f *finder) atWaits() error {
 	return f.atCause(s, stake, nouns[0], report.Waits)
 }
 
-// hidden returns how much of some waits cost nothing, at least: a device loses no more than its exposed communication.
-func (f *finder) hidden(waits []Wait) (hidden int64) {
-	times := map[*callstack.Track]int64{}
-	for _, w := range waits {
-		times[w.Track] += w.Time
+// waitedOn adds up the times of a device's tracks.
+func waitedOn(b *Breakdown, times map[*callstack.Track]int64) (waited int64) {
+	for _, t := range b.Device.Tracks {
+		waited += times[t]
 	}
-	for _, b := range f.devices {
-		var waited int64
-		for _, t := range b.Device.Tracks {
-			waited += times[t]
-		}
-		hidden += max(0, waited-b.Communication)
-	}
-	return hidden
+	return waited
 }
 
 func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
