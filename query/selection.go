@@ -23,7 +23,7 @@ var (
 	}
 	onTracks = Text("track", "only tracks at or under `PATTERN`, such as 'Process 12' or '*/Thread 13' (repeatable)")
 	names    = []Param{
-		Choices("category", "only calls of these `CATEGORIES`", categoryNames(func(callstack.Category) bool { return true })...),
+		Choices("category", "only calls of these `CATEGORIES`", strings.Split((^callstack.Category(0)).String(), ",")...),
 		Text("name", "only calls with exactly this `NAME`"),
 		Regexp("match", "only calls whose name has a match of `REGEXP`"),
 		{
@@ -50,16 +50,6 @@ func (r *Request) Narrowed() bool {
 
 // Where returns those of [Window], those that select calls, and then some more.
 func Where(more ...Param) []Param { return Window(slices.Concat(names, more)...) }
-
-// categoryNames returns the names of the categories that pass a test.
-func categoryNames(has func(callstack.Category) bool) (names []string) {
-	for _, c := range callstack.Categories() {
-		if has(c) {
-			names = append(names, c.String())
-		}
-	}
-	return names
-}
 
 // Limit returns the parameter that cuts a table short. Its default holds only for people, who are told of the rest.
 func Limit(byDefault int) Param {

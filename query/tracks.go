@@ -43,7 +43,14 @@ func trackTree(r *Request) (rows []table.Track, labels map[table.Track]string) {
 }
 
 func trackColumns(rows []table.Track, labels map[table.Track]string) table.Fields[table.Track] {
-	categories := func(t *table.Track) []string { return categoryNames(t.Has) }
+	categories := func(t *table.Track) (names []string) {
+		for _, category := range callstack.Categories() {
+			if t.Has(category) {
+				names = append(names, category.String())
+			}
+		}
+		return names
+	}
 	columns := slices.Concat(table.Tracks.Pick("track kind rank calls lanes"), table.Fields[table.Track]{
 		table.Col("depth", "DEPTH", table.Count, func(t *table.Track) (depth int) {
 			for lane := range t.Lanes() {
