@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/stateline-go/stateline/internal/recent"
 )
 
 // An Effect says what a diagnostic means for a run's figures. A run is sound only
@@ -66,7 +68,7 @@ const maxKept = 1000
 // discards what it is given.
 type Diagnostics struct {
 	mu     sync.Mutex
-	byName map[string]*Diagnostic
+	byName recent.Memo[string, Diagnostic]
 }
 
 // Count records one occurrence of name. The message is formatted and kept only
@@ -92,31 +94,23 @@ func (d *Diagnostics) add(name string, n int64, keep bool, format string, args [
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if known := d.byName[name]; known != nil {
-		if known.Count += n; keep && len(known.Rest) < maxKept-1 {
-			known.Rest = append(known.Rest, fmt.Sprintf(format, args...))
-		}
-		return
+	known := d.byName.Get(name, func() *Diagnostic {
+		return &Diagnostic{Name: name, First: fmt.Sprintf(format, args...), Effect: effectOf(name)}
+	})
+	if known.Count += n; keep && known.Count > n && len(known.Rest) < maxKept-1 {
+		known.Rest = append(known.Rest, fmt.Sprintf(format, args...))
 	}
-	if d.byName == nil {
-		d.byName = make(map[string]*Diagnostic)
-	}
-	d.byName[name] = &Diagnostic{Name: name, Count: n, First: fmt.Sprintf(format, args...), Effect: effectOf(name)}
 }
 
 // merge adds what another has listed, as if it had been counted here now.
 func (d *Diagnostics) merge(list []Diagnostic) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.byName == nil {
-		d.byName = make(map[string]*Diagnostic)
-	}
 	for _, theirs := range list {
-		if known := d.byName[theirs.Name]; known != nil {
-			known.Count += theirs.Count
-		} else {
-			theirs.Rest, d.byName[theirs.Name] = slices.Clone(theirs.Rest), &theirs
-		}
+		known := d.byName.Get(theirs.Name, func() *Diagnostic {
+			return &Diagnostic{Name: theirs.Name, First: theirs.First, Effect: theirs.Effect, Rest: slices.Clone(theirs.Rest)}
+		})
+		known.Count += theirs.Count
 	}
 }
 
@@ -126,11 +120,9 @@ func (d *Diagnostics) Restore(list []Diagnostic) {
 		return
 	}
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.byName = make(map[string]*Diagnostic, len(list))
-	for _, known := range list {
-		d.byName[known.Name] = &known
-	}
+	d.byName = recent.Memo[string, Diagnostic]{}
+	d.mu.Unlock()
+	d.merge(list)
 }
 
 // Get returns how often name was recorded.
@@ -140,7 +132,7 @@ func (d *Diagnostics) Get(name string) int64 {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if known := d.byName[name]; known != nil {
+	if known := d.byName.All[name]; known != nil {
 		return known.Count
 	}
 	return 0
@@ -154,7 +146,7 @@ func (d *Diagnostics) List() []Diagnostic {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var list []Diagnostic
-	for _, known := range d.byName {
+	for _, known := range d.byName.All {
 		list = append(list, *known)
 		list[len(list)-1].Rest = slices.Clone(known.Rest)
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/stateline-go/stateline/internal/recent"
 )
 
 // An Origin is what a source knows of the recording that it reads. A build uses it to
@@ -47,8 +49,8 @@ func (e *Env) Announce(o Origin) {
 type period struct {
 	// owner is the process's first period: mostly the stream itself. The rest is set only there.
 	owner  *stream
-	pauses []Timing        // between the periods
-	roots  map[string]root // by the name that was wanted
+	pauses []Timing                  // between the periods
+	roots  recent.Memo[string, root] // by the name that was wanted
 }
 
 // A root is a name under Processes that a process has been given.
@@ -111,11 +113,10 @@ const tracksName = "Processes"
 // Root returns the name under Processes at which the event's source is to make tracks
 // that it would call wanted. If another process has that name, it gets a suffix such as " (2)".
 func (b *Builder) Root(wanted string) (name, suffix string) {
-	owner := b.source.owner
 	r := b.d.claim(b.source, wanted)
 	if !r.used {
-		owner.roots[wanted] = root{r.suffix, true}
-		for _, pause := range owner.pauses {
+		r.used = true
+		for _, pause := range b.source.owner.pauses {
 			b.Calls.Pause(wanted+r.suffix, pause.Start, pause.End)
 		}
 	}
@@ -123,24 +124,17 @@ func (b *Builder) Root(wanted string) (name, suffix string) {
 }
 
 // claim finds a free name for a stream's process, unless it has one.
-func (d *dispatcher) claim(s *stream, wanted string) root {
-	r, ok := s.owner.roots[wanted]
-	if ok {
-		return r
-	}
-	for n := s.owner.index + 1; ; n++ {
-		if _, made := d.b.State.Find(tracksName, wanted+r.suffix); !made {
-			if _, taken := d.claimed.LoadOrStore(wanted+r.suffix, true); !taken {
-				break
+func (d *dispatcher) claim(s *stream, wanted string) *root {
+	return s.owner.roots.Get(wanted, func() *root {
+		for n, suffix := s.owner.index+1, ""; ; n++ {
+			if _, made := d.b.State.Find(tracksName, wanted+suffix); !made {
+				if _, taken := d.claimed.LoadOrStore(wanted+suffix, true); !taken {
+					return &root{suffix: suffix}
+				}
 			}
+			suffix = " (" + strconv.Itoa(n) + ")"
 		}
-		r.suffix = " (" + strconv.Itoa(n) + ")"
-	}
-	if s.owner.roots == nil {
-		s.owner.roots = map[string]root{}
-	}
-	s.owner.roots[wanted] = r
-	return r
+	})
 }
 
 // HasPeriods reports whether the event's source shares its tracks with other periods of its process.
