@@ -3,6 +3,7 @@ package trace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func (f *File) Head() []byte {
 	}
 	defer r.Close()
 	size := int64(headSize)
-	if !r.compressed && f.Size > 0 {
+	if r.plain() && f.Size > 0 {
 		size = min(size, f.Size)
 	}
 	head := make([]byte, size)
@@ -98,9 +99,7 @@ func (f *File) Open(ctx context.Context, env *Env) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if env != nil {
-		r.limit = env.Sample
-	}
+	r.limit = cmp.Or(env, new(Env)).Sample
 	return r, nil
 }
 
@@ -113,15 +112,11 @@ func (f *File) Unpack(ctx context.Context, env *Env) (path string, remove func()
 		return "", nil, err
 	}
 	defer r.Close()
-	if !r.compressed {
+	if r.plain() {
 		return f.Path, func() {}, nil
 	}
-	var parent string
-	if env != nil {
-		parent = env.TempDir
-	}
 	// A folder of its own also catches files that a database opens beside it.
-	dir, err := os.MkdirTemp(parent, "stateline-unpack-*")
+	dir, err := os.MkdirTemp(cmp.Or(env, new(Env)).TempDir, "stateline-unpack-*")
 	if err != nil {
 		return "", nil, fmt.Errorf("unpacking %s: %w", f.Path, err)
 	}
@@ -150,15 +145,11 @@ func (f *File) open(ctx context.Context, env *Env) (*fileReader, error) {
 	r := &fileReader{ctx: ctx, disk: disk, content: disk}
 	switch {
 	case bytes.HasPrefix(magic[:], gzipMagic):
-		r.compressed = true
 		r.content, err = gzip.NewReader(bufio.NewReaderSize(disk, 32<<10))
 	case bytes.Equal(magic[:], zstdMagic), magic[0]>>4 == 5 && bytes.Equal(magic[1:], zstdSkippable):
-		r.compressed = true
-		r.zstd, err = zstd.NewReader(bufio.NewReaderSize(disk, 32<<10),
+		r.content, err = zstd.NewReader(bufio.NewReaderSize(disk, 32<<10),
 			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		r.content = r.zstd
 	case bytes.Equal(magic[:], xzMagic):
-		r.compressed = true
 		r.content, err = xz.NewReader(bufio.NewReaderSize(disk, 32<<10))
 	}
 	if err != nil {
@@ -188,14 +179,14 @@ func (d *diskReader) Read(p []byte) (int, error) {
 
 // fileReader yields a file's decompressed content.
 type fileReader struct {
-	ctx        context.Context
-	disk       *diskReader
-	content    io.Reader
-	zstd       *zstd.Decoder
-	compressed bool
-	produced   int64
-	limit      int64 // on produced, unless it is 0
+	ctx      context.Context
+	disk     *diskReader
+	content  io.Reader
+	produced int64
+	limit    int64 // on produced, unless it is 0
 }
+
+func (r *fileReader) plain() bool { return r.content == r.disk }
 
 func (r *fileReader) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
@@ -211,7 +202,7 @@ func (r *fileReader) Read(p []byte) (int, error) {
 	n, err := r.content.Read(p)
 	r.produced += int64(n)
 	switch {
-	case err == nil || !r.compressed || errors.Is(err, io.EOF):
+	case err == nil || r.plain() || errors.Is(err, io.EOF):
 		return n, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return n, io.ErrUnexpectedEOF
@@ -220,8 +211,8 @@ func (r *fileReader) Read(p []byte) (int, error) {
 }
 
 func (r *fileReader) Close() error {
-	if r.zstd != nil {
-		r.zstd.Close()
+	if decoder, ok := r.content.(*zstd.Decoder); ok {
+		decoder.Close()
 	}
 	return r.disk.file.Close()
 }

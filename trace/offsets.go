@@ -116,9 +116,6 @@ func (e *Env) Offset(info callstack.TrackInfo) int64 {
 	return e.shift + e.offsets.Of(info)
 }
 
-// HasOffsets reports whether the build has any [Offsets].
-func (e *Env) HasOffsets() bool { return e != nil && e.offsets != nil }
-
 // Clock makes the name that a source has for one of its clocks unique in the run.
 func (e *Env) Clock(name string) string {
 	if e == nil {

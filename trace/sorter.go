@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -23,13 +24,8 @@ type Sorter struct {
 
 // NewSorter returns a Sorter that stays within env.Memory, or env.Scratch while it is filled. Close it when done.
 func NewSorter(env *Env) *Sorter {
-	if env == nil {
-		env = NewEnv()
-	}
-	memory := env.Memory
-	if memory <= 0 {
-		memory = DefaultMemory
-	}
+	env = cmp.Or(env, NewEnv())
+	memory := cmp.Or(max(env.Memory, 0), DefaultMemory)
 	return &Sorter{env: env, sorter: extsort.New(2, memory, env.TempDir).Borrowing(env.Scratch)}
 }
 
@@ -42,7 +38,7 @@ func (s *Sorter) Add(start, end int64, payload []byte) error {
 // Shift moves each record by what offset returns for it, such as [Env.Offset] of its track.
 // It sorts them again, and so does nothing if the build has no [Offsets].
 func (s *Sorter) Shift(ctx context.Context, offset func(Record) int64) error {
-	if !s.env.HasOffsets() {
+	if s.env.offsets == nil {
 		return nil
 	}
 	return s.sorter.Shift(ctx, func(key []int64, payload []byte) int64 { return offset(Record{Timing{key[0], ^key[1]}, payload}) })
