@@ -80,8 +80,12 @@ func buildFrom(ctx context.Context, sources []Source, options Options, live *Liv
 // build sets up the builders, runs the handlers, and completes the history.
 func (d *dispatcher) build(ctx context.Context, options Options, note runNote) (run *Run, err error) {
 	env := options.Env()
+	create, place := statesystem.CreateTemp, options.TempDir
+	if options.Output != "" {
+		create, place = statesystem.Create, options.Output
+	}
 	// The start is set by the first event. Until then, no time is safe.
-	state, err := createState(options, statesystem.Options{Start: math.MinInt64, Producers: d.producers(), Memory: max(1, env.Memory/2), Author: d.author})
+	state, err := create(place, statesystem.Options{Start: math.MinInt64, Producers: d.enlist(), Memory: max(1, env.Memory/2), Author: d.author})
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +107,7 @@ func (d *dispatcher) build(ctx context.Context, options Options, note runNote) (
 			return nil, err
 		}
 	}
-	end, err := d.run(ctx, env)
-	if err != nil {
+	if err := d.run(ctx, env); err != nil {
 		return nil, err
 	}
 	if d.replay == nil {
@@ -133,44 +136,41 @@ func (d *dispatcher) build(ctx context.Context, options Options, note runNote) (
 		state.Disown()
 	}
 	for _, r := range calls.Repairs() {
-		env.Diagnostics.Add(r.Name, r.Count, "%s%s", r.First, options.Shard.excuse(r.Name))
+		if !options.Shard.Whole() && (r.Name == "send_without_receive" || r.Name == "receive_without_send") { // which sharding may have caused
+			r.First += " in this shard; the exported shards join such ends"
+		}
+		env.Diagnostics.Add(r.Name, r.Count, "%s", r.First)
 	}
 	if err := cmp.Or(ctx.Err(), note.write(state, env.Diagnostics)); err != nil {
 		return nil, err
 	}
-	history, err := state.Close(end)
+	history, err := state.Close(d.end())
 	if err != nil {
 		return nil, err
 	}
 	return newRun(history)
 }
 
-func createState(options Options, stateOptions statesystem.Options) (*statesystem.Builder, error) {
-	if options.Output != "" {
-		return statesystem.Create(options.Output, stateOptions)
-	}
-	return statesystem.CreateTemp(options.TempDir, stateOptions)
-}
-
-// producers lists the handlers of the build, each once.
-func (d *dispatcher) producers() []statesystem.Producer {
+// enlist makes the sources' handlers, and lists all those of the build, each once.
+func (d *dispatcher) enlist() []statesystem.Producer {
 	var list []statesystem.Producer
 	if d.replay != nil {
 		list = d.replay.run.State.Producers()
 	}
-	add := func(h *Handler) {
-		p := statesystem.Producer{Name: strings.ToValidUTF8(h.Name, "\uFFFD"), Version: h.Version}
-		if !slices.Contains(list, p) {
-			list = append(list, p)
+	add := func(handlers []Handler) {
+		for _, h := range handlers {
+			if p := (statesystem.Producer{Name: strings.ToValidUTF8(h.Name, "\uFFFD"), Version: h.Version}); !slices.Contains(list, p) {
+				list = append(list, p)
+			}
 		}
 	}
 	for _, s := range d.streams {
-		for i := range s.handlers {
-			add(&s.handlers[i])
+		s.makeHandlers()
+		add(s.handlers)
+		if d.parallel { // they are made again when it is the stream's turn, since thousands would take much memory
+			s.handlers = nil
 		}
 	}
-	for i := range d.users {
-		add(&d.users[i])
-	}
+	add(d.users)
 	return list
 }

@@ -41,15 +41,6 @@ func newDispatcher(sources []Source, handlers []Handler, live *Live) *dispatcher
 		d.users = append(d.users, h)
 	}
 	d.parallel = live == nil && d.canBeParallel()
-	for _, s := range d.streams {
-		if s.makeHandlers(); d.parallel { // they are made again when it is the stream's turn, since thousands would take much memory
-			names := make([]Handler, len(s.handlers))
-			for i, h := range s.handlers {
-				names[i] = Handler{Name: h.Name, Version: h.Version}
-			}
-			s.handlers = names
-		}
-	}
 	return d
 }
 
@@ -76,8 +67,8 @@ func (d *dispatcher) author() string {
 
 func (d *dispatcher) userRuns() bool { return d.current != nil && d.current.user }
 
-// run passes all events to the handlers, and returns the time at which the run ends.
-func (d *dispatcher) run(ctx context.Context, env *Env) (end int64, err error) {
+// run passes all events to the handlers.
+func (d *dispatcher) run(ctx context.Context, env *Env) (err error) {
 	switch d.attach(d.streams); {
 	case d.live != nil:
 		err = d.live.merge(ctx, env, d)
@@ -89,14 +80,13 @@ func (d *dispatcher) run(ctx context.Context, env *Env) (end int64, err error) {
 	if err == nil && !d.begun {
 		err = d.begin(0)
 	}
-	if err != nil {
-		return 0, err
+	if err == nil {
+		err = d.finish()
 	}
-	if err := d.finish(); err != nil {
-		return 0, err
+	if err == nil {
+		d.countIdleHandlers()
 	}
-	d.countIdleHandlers()
-	return d.end(), nil
+	return err
 }
 
 // finish makes the future events that are due by the last event, and calls the handlers' End.
@@ -111,6 +101,7 @@ func (d *dispatcher) finish() error {
 	return d.hooks(true, d.end())
 }
 
+// end returns the time at which the run ends.
 func (d *dispatcher) end() int64 {
 	end := d.b.end
 	for _, s := range d.streams {

@@ -75,7 +75,7 @@ func (d *dispatcher) openAll(ctx context.Context, env *Env) error {
 	err := parallel.Each(ctx, env.Workers, len(d.streams), func(_ context.Context, _, i int) error {
 		s, own := d.streams[i], *share
 		own.Diagnostics = new(Diagnostics)
-		if s.ctx, s.handlers, s.b.Diagnostics = ctx, nil, own.Diagnostics; s.Parallel.Build == nil {
+		if s.ctx, s.b.Diagnostics = ctx, own.Diagnostics; s.Parallel.Build == nil {
 			errs[i] = s.pull(ctx, &own)
 		} else if first, some, err := s.Parallel.First(ctx, s.ownEnv(&own)); some && err == nil {
 			s.events, s.first = 1, first // it has some, and that is all that is known

@@ -64,7 +64,10 @@ func refuseSeveralRuns(streams []*stream, read bool) error {
 	}
 	for _, s := range streams {
 		if groups := byFolder[s.Folder]; len(groups) > 1 {
-			return fmt.Errorf("%s: %w:\n%sName one of them. Naming them all merges them, and each can then be given a clock offset", s.Folder, ErrSeveralRuns, listRuns(groups))
+			list := listSome(groups, "\n  ", func(i int, g *runGroup) string {
+				return fmt.Sprintf("%d. %s", i+1, listSome(g.streams, " ", func(_ int, s *stream) string { return s.Name }))
+			})
+			return fmt.Errorf("%s: %w:\n  %s\nName one of them. Naming them all merges them, and each can then be given a clock offset", s.Folder, ErrSeveralRuns, list)
 		}
 	}
 	return nil
@@ -92,21 +95,15 @@ func checkRepeats(streams []*stream, diagnostics *Diagnostics) error {
 	return nil
 }
 
-func listRuns(groups []*runGroup) string {
+// listSome joins the texts of the first items, and says how many more there are.
+func listSome[T any](items []T, joint string, text func(int, T) string) string {
 	const most = 50
-	var list strings.Builder
-	for i, g := range groups[:min(len(groups), most)] {
-		fmt.Fprintf(&list, "  %d.", i+1)
-		for _, s := range g.streams[:min(len(g.streams), most)] {
-			list.WriteString(" " + s.Name)
-		}
-		if len(g.streams) > most {
-			fmt.Fprintf(&list, " and %d more", len(g.streams)-most)
-		}
-		list.WriteString("\n")
+	var list []string
+	for i, item := range items[:min(len(items), most)] {
+		list = append(list, text(i, item))
 	}
-	if len(groups) > most {
-		fmt.Fprintf(&list, "  and %d more\n", len(groups)-most)
+	if len(items) > most {
+		list = append(list, fmt.Sprintf("and %d more", len(items)-most))
 	}
-	return list.String()
+	return strings.Join(list, joint)
 }

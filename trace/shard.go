@@ -76,11 +76,3 @@ func (s Shard) of(sources []Source, diagnostics *Diagnostics) []Source {
 	}
 	return parts
 }
-
-// excuse returns what to add to the message of a repair that sharding may have caused.
-func (s Shard) excuse(repair string) string {
-	if !s.Whole() && (repair == "send_without_receive" || repair == "receive_without_send") {
-		return " in this shard; the exported shards join such ends"
-	}
-	return ""
-}
