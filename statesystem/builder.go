@@ -151,7 +151,7 @@ func Create(path string, options Options) (*Builder, error) {
 // CreateTemp starts a history in a file that vanishes when the History is
 // closed. An empty dir means the system's folder for temporary files.
 func CreateTemp(dir string, options Options) (*Builder, error) {
-	sink, err := blockfile.Temporary(dir)
+	sink, err := blockfile.CreateTemp(dir, "stateline-*.tmp")
 	if err != nil {
 		return nil, err
 	}

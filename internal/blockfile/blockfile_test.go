@@ -19,7 +19,7 @@ import (
 func onEverySink(t *testing.T, test func(t *testing.T, f *File, dir string)) {
 	for name, create := range map[string]func(dir string) (Sink, error){
 		"memory":    func(string) (Sink, error) { return InMemory(), nil },
-		"temporary": Temporary,
+		"temporary": func(dir string) (Sink, error) { return CreateTemp(dir, "*") },
 		"at a path": func(dir string) (Sink, error) { return AtPath(filepath.Join(dir, "f"), History, true) },
 		"named":     func(dir string) (Sink, error) { return atPath(filepath.Join(dir, "f"), History, false, nil) },
 	} {

@@ -141,7 +141,7 @@ func (f *File) Disown() {
 
 func (d *durable) Commit(size int64) (Source, error) {
 	if d.disowned {
-		return (&temporary{d.File, d.named}).Commit(size)
+		return (&Temp{d.File, d.named}).Commit(size)
 	}
 	// Something else may have taken the name meanwhile.
 	if err := d.kind.Check(d.path); err != nil {
@@ -212,31 +212,32 @@ func (d *durable) Discard() error {
 	return nil
 }
 
-// Temporary returns a sink in dir whose file lasts only while it is open.
-func Temporary(dir string) (Sink, error) {
-	file, err := os.CreateTemp(dir, "stateline-*.tmp")
+// A Temp is a file that lasts only while it is open. It can serve as a [Sink].
+type Temp struct {
+	*os.File
+	named bool // Windows cannot remove an open file
+}
+
+// CreateTemp is [os.CreateTemp] for such a file.
+func CreateTemp(dir, pattern string) (*Temp, error) {
+	file, err := os.CreateTemp(dir, pattern)
 	if err != nil {
 		return nil, err
 	}
 	// Where an open file can lose its name, not even a killed process leaves it behind.
-	return &temporary{file, os.Remove(file.Name()) != nil}, nil
+	return &Temp{file, os.Remove(file.Name()) != nil}, nil
 }
 
-type temporary struct {
-	*os.File
-	named bool
-}
-
-func (t *temporary) Commit(size int64) (Source, error) {
+func (t *Temp) Commit(size int64) (Source, error) {
 	if t.named {
 		return t, nil
 	}
 	return fileSource(t.File, size), nil
 }
 
-func (t *temporary) Discard() error { return t.Close() }
+func (t *Temp) Discard() error { return t.Close() }
 
-func (t *temporary) Close() error {
+func (t *Temp) Close() error {
 	err := t.File.Close()
 	if t.named {
 		err = errors.Join(err, os.Remove(t.Name()))

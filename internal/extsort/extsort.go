@@ -47,9 +47,8 @@ type Sorter struct {
 // memory bytes at most, or a few records' worth if that is more, and keeps its
 // temporary file in dir ([os.TempDir] if empty).
 func New(keyWords int, memory int64, dir string) *Sorter {
-	s := &Sorter{words: keyWords, memory: max(memory, 0), kept: max(memory, 0), dir: dir}
-	s.filling = s.newBatch()
-	return s
+	s := &Sorter{words: keyWords, kept: max(memory, 0), dir: dir}
+	return s.Borrowing(memory)
 }
 
 // Borrowing lets an empty Sorter use up to so many bytes until it is sorted, if that is more than its own.
@@ -100,24 +99,24 @@ func (s *Sorter) Add(key []int64, payload []byte) error {
 
 // spill starts writing the filling batch, and puts an empty one in its place.
 func (s *Sorter) spill() error {
-	if err := s.wait(); err != nil {
-		return err
-	}
-	if err := s.needFile(); err != nil {
+	if err := s.readyFile(); err != nil {
 		return err
 	}
 	s.spare.limit = s.batchLimit(len(s.file.runs))
 	full, file, done := s.filling, s.file, make(chan error, 1)
 	s.filling, s.spare, s.spilled = s.spare, full, done
 	go func() {
-		err := file.writeBatch(full)
+		full.sort()
+		err := file.writeSorted(full)
 		full.reset()
 		done <- err
 	}()
 	return nil
 }
 
-func (s *Sorter) needFile() (err error) {
+// readyFile waits for the spill under way, or makes the file for the first.
+func (s *Sorter) readyFile() error {
+	err := s.wait()
 	if s.file == nil {
 		s.file, err = createRunFile(s.dir, s.words, s.writeBuffer())
 		s.spare = s.newBatch()
@@ -126,13 +125,11 @@ func (s *Sorter) needFile() (err error) {
 }
 
 // wait waits for the spill under way.
-func (s *Sorter) wait() error {
-	if s.spilled == nil {
-		return nil
+func (s *Sorter) wait() (err error) {
+	if s.spilled != nil {
+		err, s.spilled = <-s.spilled, nil
 	}
-	err := <-s.spilled
-	s.spilled = nil
-	return s.fail(err)
+	return err
 }
 
 func (s *Sorter) fail(err error) error {
@@ -145,14 +142,11 @@ func (s *Sorter) fail(err error) error {
 // Sort returns the records in order. Nothing can be added afterwards. Each call
 // returns a new Iterator from the start, valid until Close.
 func (s *Sorter) Sort() (*Iterator, error) {
+	if s.err == nil && !s.sorted {
+		s.sorted, s.err = true, s.finish()
+	}
 	if s.err != nil {
 		return nil, s.err
-	}
-	if !s.sorted {
-		s.sorted = true
-		if err := s.finish(); err != nil {
-			return nil, err
-		}
 	}
 	if s.file == nil {
 		return &Iterator{batch: s.filling, key: make([]int64, s.words)}, nil
@@ -166,7 +160,7 @@ func (s *Sorter) finish() error {
 		b.scratch = nil
 		return nil
 	}
-	if err := cmp.Or(s.wait(), s.needFile()); err != nil {
+	if err := s.readyFile(); err != nil {
 		return err
 	}
 	err := s.file.writeSorted(s.filling)

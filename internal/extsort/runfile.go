@@ -63,11 +63,6 @@ func (f *runFile) close() error {
 	return f.file.release()
 }
 
-func (f *runFile) writeBatch(b *batch) error {
-	b.sort()
-	return f.writeSorted(b)
-}
-
 // writeSorted writes a sorted batch. One that continues the last run's order
 // extends that run, so sorted input needs no merge.
 func (f *runFile) writeSorted(b *batch) error {

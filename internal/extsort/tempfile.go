@@ -1,20 +1,19 @@
 package extsort
 
 import (
-	"errors"
-	"os"
 	"slices"
 	"sync"
+
+	"github.com/stateline-go/stateline/internal/blockfile"
 )
 
 // A tempFile holds the runs of sorters. One at a time appends to it, while those before it still
 // read theirs. So thousands of sorters that are filled in turn need only a few descriptors.
 type tempFile struct {
-	*os.File
-	dir    string
-	linked bool // it still has its name, and must be removed
-	size   int64
-	users  int
+	*blockfile.Temp
+	dir   string
+	size  int64
+	users int
 }
 
 // maxShared is the size from which a file takes no further sorter, since none of it is freed before all have closed.
@@ -34,11 +33,11 @@ func borrowFile(dir string) (*tempFile, error) {
 		f.users, temp.idle = f.users+1, slices.Delete(temp.idle, i, i+1)
 		return f, nil
 	}
-	file, err := os.CreateTemp(dir, "stateline-sort-*")
+	file, err := blockfile.CreateTemp(dir, "stateline-sort-*")
 	if err != nil {
 		return nil, err
 	}
-	return &tempFile{File: file, dir: dir, users: 1, linked: os.Remove(file.Name()) != nil}, nil // Windows cannot remove an open file
+	return &tempFile{Temp: file, dir: dir, users: 1}, nil
 }
 
 // pass lets another sorter append, from size on.
@@ -58,9 +57,5 @@ func (f *tempFile) release() error {
 		return nil
 	}
 	temp.idle = slices.DeleteFunc(temp.idle, func(idle *tempFile) bool { return idle == f })
-	err := f.Close()
-	if f.linked {
-		err = errors.Join(err, os.Remove(f.Name()))
-	}
-	return err
+	return f.Close()
 }

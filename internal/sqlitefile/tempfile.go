@@ -1,11 +1,11 @@
 package sqlitefile
 
 import (
-	"errors"
 	"io"
-	"os"
 
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/stateline-go/stateline/internal/blockfile"
 )
 
 // tempVFS is a file system that keeps SQLite's sorts and indexes in a folder
@@ -28,26 +28,15 @@ func (v tempVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File,
 
 // TempFile returns a file in dir for SQLite's sorts and indexes, which lasts until it is closed.
 func TempFile(dir string) (vfs.File, error) {
-	file, err := os.CreateTemp(dir, ".stateline-sqlite-*")
+	file, err := blockfile.CreateTemp(dir, ".stateline-sqlite-*")
 	if err != nil {
 		return nil, err
 	}
-	return tempFile{file, os.Remove(file.Name()) != nil}, nil
+	return tempFile{file}, nil
 }
 
 // tempFile is private to one connection, so it needs no locks and no syncs.
-type tempFile struct {
-	*os.File
-	named bool // Windows cannot remove an open file
-}
-
-func (f tempFile) Close() error {
-	err := f.File.Close()
-	if f.named {
-		err = errors.Join(err, os.Remove(f.Name()))
-	}
-	return err
-}
+type tempFile struct{ *blockfile.Temp }
 
 func (f tempFile) Size() (int64, error)                          { return f.Seek(0, io.SeekEnd) }
 func (tempFile) Sync(vfs.SyncFlag) error                         { return nil }
