@@ -68,15 +68,15 @@ type decoder struct {
 	key, id      []byte          // scratch
 }
 
-func decode(src io.Reader, name string, workers int, log *slicelog.Log, known *lesson) (*file, error) {
+func decode(src io.Reader, from *trace.File, env *trace.Env, log *slicelog.Log, known *lesson) (func(*slicelog.Entry) trace.Event, error) {
 	d := &decoder{
 		file: file{kineto: known.isKineto}, lesson: known, log: log, launchers: map[string]bool{},
 		byKey: map[string]*lane{}, processNames: map[string]string{},
 	}
 	d.origin.Period = trace.Timing{Start: math.MaxInt64, End: math.MinInt64}
-	reader := traceevent.NewReader(src, name, log.Diagnostics)
+	reader := traceevent.NewReader(src, from.Path, log.Diagnostics)
 	reader.Members = map[string][]byte{"distributedInfo": nil, "host_name": nil, "schemaVersion": nil, "baseTimeNanoseconds": nil}
-	for d.batch = range parallel.FillAhead(workers, slicelog.Batches, func(b *traceevent.Batch) bool { reader.Fill(b); return b.Err == nil }) {
+	for d.batch = range parallel.FillAhead(env.Workers, slicelog.Batches, func(b *traceevent.Batch) bool { reader.Fill(b); return b.Err == nil }) {
 		for i := range d.batch.Events {
 			d.at = &d.batch.Events[i]
 			d.event(d.at)
@@ -98,16 +98,17 @@ func decode(src io.Reader, name string, workers int, log *slicelog.Log, known *l
 		log.Again()
 	}
 	f := d.file
-	return &f, nil
+	f.shift(env, log)
+	f.origin.Roots = f.roots()
+	env.Announce(f.origin)
+	return (&converter{file: &f}).convert, nil
 }
 
-// place is a position in the file that is only worked out if a message is kept.
-type place struct{ *decoder }
-
-func (p place) String() string { return p.batch.Place(p.at) }
+// String names the position in the file, which is only worked out if a message is kept.
+func (d *decoder) String() string { return d.batch.Place(d.at) }
 
 func (d *decoder) malformed(what string) {
-	d.log.Diagnostics.Count(malformedEvent, "%s: skipped %s", place{d}, what)
+	d.log.Diagnostics.Count(malformedEvent, "%s: skipped %s", d, what)
 }
 
 func (d *decoder) event(e *traceevent.Event) {
@@ -152,7 +153,7 @@ func (d *decoder) event(e *traceevent.Event) {
 		d.flow(e)
 		return
 	default:
-		d.log.Diagnostics.Count(unsupportedPhase, "%s: skipped an event of phase %q", place{d}, e.Phase)
+		d.log.Diagnostics.Count(unsupportedPhase, "%s: skipped an event of phase %q", d, e.Phase)
 		return
 	}
 	d.boundFlow(e)
@@ -229,7 +230,7 @@ func (d *decoder) complete(e *traceevent.Event) bool {
 		return false
 	}
 	if e.Time == 0 && d.placeholders {
-		d.log.Diagnostics.Count(zeroTimestamp, "%s: skipped an event whose time is 0, far from all others", place{d})
+		d.log.Diagnostics.Count(zeroTimestamp, "%s: skipped an event whose time is 0, far from all others", d)
 		return false
 	}
 	// JAX and TensorFlow begin the name of a Python frame with a dollar sign.

@@ -19,16 +19,18 @@ type handler struct {
 	writer slicelog.Writer
 	made   slicelog.Tracks
 	tracks [][sites]*callstack.TrackBuilder // by lane
-	memory memory
 	call   gpu.Call
 	args   []callstack.Arg
+
+	memory       gpu.Memory
+	memoryTracks map[memoryPlace]*callstack.TrackBuilder
 
 	category  string
 	plainRole role // of that
 }
 
 func handlers() []trace.Handler {
-	h := new(handler)
+	h := &handler{made: slicelog.Tracks{}, memoryTracks: map[memoryPlace]*callstack.TrackBuilder{}}
 	all := trace.On(h.handle).Named("chrome", 2)
 	all.End = h.writer.Finish
 	return []trace.Handler{all}

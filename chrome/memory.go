@@ -9,17 +9,12 @@ import (
 	"github.com/stateline-go/stateline/trace"
 )
 
-// memory makes counters of PyTorch's [memory] events.
-type memory struct {
-	gpu.Memory
-	tracks map[memoryPlace]*callstack.TrackBuilder
-}
-
 type memoryPlace struct {
 	pid    string
 	device int64 // or -1 for the host
 }
 
+// countMemory makes counters of PyTorch's [memory] events.
 func (h *handler) countMemory(b *trace.Builder, e *Instant) {
 	whole := func(name string) statesystem.Value {
 		if v := argOf(e.Args, name); v.Kind() == statesystem.KindInt64 {
@@ -49,7 +44,7 @@ func (h *handler) countMemory(b *trace.Builder, e *Instant) {
 
 // memoryTrack returns the track of a process, or of one of its devices. Both are on the host's clock.
 func (h *handler) memoryTrack(b *trace.Builder, f *file, l *lane, at memoryPlace) *callstack.TrackBuilder {
-	if h.memory.tracks[at] == nil {
+	if h.memoryTracks[at] == nil {
 		owner, r := *l, role{}
 		if owner.scope = processScope; at.device >= 0 {
 			owner.PID, r.site = strconv.FormatInt(at.device, 10), gpuWork
@@ -60,10 +55,7 @@ func (h *handler) memoryTrack(b *trace.Builder, f *file, l *lane, at memoryPlace
 		if info.Kind = callstack.KindOther; at.device >= 0 {
 			path = path[:len(path)-1] // without a stream
 		}
-		if h.memory.tracks == nil {
-			h.memory.tracks = map[memoryPlace]*callstack.TrackBuilder{}
-		}
-		h.memory.tracks[at] = b.Calls.Track(info, path...)
+		h.memoryTracks[at] = b.Calls.Track(info, path...)
 	}
-	return h.memory.tracks[at]
+	return h.memoryTracks[at]
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/stateline-go/stateline/internal/lazy"
+	"github.com/stateline-go/stateline/internal/recent"
 )
 
 // A part is what one profiler recorded. A file has one, unless it merges those of several ranks.
@@ -26,9 +27,9 @@ var (
 
 // divide gives each lane its part.
 func (d *decoder) divide() {
-	parts, counted := map[string]*part{}, map[string]bool{}
+	parts, counted := recent.Memo[string, part]{}, map[string]bool{}
 	for _, l := range d.lanes {
-		own := part{number: uint64(len(parts) + 1), rank: -1}
+		own := part{number: uint64(len(parts.All) + 1), rank: -1}
 		var rank string
 		if m := pidTag().FindStringSubmatch(l.PID); m != nil {
 			own.tag, rank = m[0], m[1]
@@ -38,17 +39,14 @@ func (d *decoder) divide() {
 		if n, err := strconv.Atoi(rank); err == nil {
 			own.rank = n
 		}
-		if parts[own.tag+rank] == nil {
-			parts[own.tag+rank] = &own
-		}
-		if l.part = parts[own.tag+rank]; d.launchers[l.PID] && !counted[l.PID] {
+		if l.part = parts.Get(own.tag+rank, func() *part { return &own }); d.launchers[l.PID] && !counted[l.PID] {
 			counted[l.PID], l.launcher = true, Thread{}
 			if l.launchers++; l.launchers == 1 {
 				l.launcher = Thread{PID: l.PID, ProcessName: l.ProcessName}
 			}
 		}
 	}
-	if whole := parts[""]; whole != nil && len(parts) == 1 && whole.launchers <= 1 {
+	if whole := parts.All[""]; whole != nil && len(parts.All) == 1 && whole.launchers <= 1 {
 		d.whole = whole
 	}
 }

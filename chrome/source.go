@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"path"
 
 	"github.com/stateline-go/stateline/callstack"
@@ -68,21 +66,7 @@ func probe(ctx context.Context, f *trace.File) error {
 }
 
 func newSource(f *trace.File) trace.Source {
-	return trace.Source{
-		Name: f.Path, Format: formatName, Handlers: handlers,
-		Events: func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-			known := new(lesson)
-			return slicelog.Events(ctx, env, f, func(src io.Reader, log *slicelog.Log) (func(*slicelog.Entry) trace.Event, error) {
-				decoded, err := decode(src, f.Path, env.Workers, log, known)
-				if err == nil {
-					decoded.shift(env, log)
-					decoded.origin.Roots = decoded.roots()
-					env.Announce(decoded.origin)
-				}
-				return (&converter{file: decoded}).convert, err
-			})
-		},
-	}.InParallel(trace.Parallel{})
+	return trace.Source{Name: f.Path, Format: formatName, Handlers: handlers, Events: slicelog.Events(f, decode)}.InParallel(trace.Parallel{})
 }
 
 // shift gives each pid a clock, and that clock's offset. A GPU has a pid of its own.

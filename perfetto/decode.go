@@ -10,6 +10,7 @@ import (
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/parallel"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/internal/slicelog"
 	"github.com/stateline-go/stateline/internal/strtab"
 	"github.com/stateline-go/stateline/trace"
@@ -26,7 +27,7 @@ type decoder struct {
 	broken bool // the packet at hand is not valid protobuf
 
 	machines     map[uint64]*machine
-	known        map[uint64]*clocks // by machine
+	known        *recent.Memo[uint64, clocks] // by machine
 	lastSequence *sequence
 	lastID       uint64
 	stateBytes   int
@@ -38,7 +39,7 @@ type decoder struct {
 }
 
 // decode reads src, the content of f. A second pass takes the first one's clocks.
-func decode(src io.Reader, f *trace.File, env *trace.Env, log *slicelog.Log, known map[uint64]*clocks) (*tracks, error) {
+func decode(src io.Reader, f *trace.File, env *trace.Env, log *slicelog.Log, known *recent.Memo[uint64, clocks]) (func(*slicelog.Entry) trace.Event, error) {
 	d := &decoder{
 		tracks: &tracks{log: log}, name: f.Path, log: log, known: known, machines: map[uint64]*machine{},
 		flowKey: log.Text([]byte(flowKey)), scratch: make([]byte, 0, 32), censusRoom: env.Memory,
@@ -66,23 +67,21 @@ func decode(src io.Reader, f *trace.File, env *trace.Env, log *slicelog.Log, kno
 	case errors.Is(d.err, io.ErrUnexpectedEOF):
 		d.count(truncatedFile, "the file is cut off; the packets before this place were read")
 	case d.err != nil && !errors.Is(d.err, io.EOF):
-		return nil, fmt.Errorf("%s: %w", place{d}, d.err)
+		return nil, fmt.Errorf("%s: %w", d, d.err)
 	}
 	d.finishMachines()
 	d.resolve()
 	for _, t := range d.all {
 		log.Shift(t.index, env.Offset(callstack.TrackInfo{Clock: env.Clock(t.clock())}))
 	}
-	return d.tracks, nil
+	return (&converter{file: d.tracks}).convert, nil
 }
 
-// place is the packet at hand, or the compressed packet that holds it.
-type place struct{ *decoder }
-
-func (p place) String() string { return fmt.Sprintf("%s: byte %d", p.name, p.offset) }
+// String names the packet at hand, or the compressed packet that holds it.
+func (d *decoder) String() string { return fmt.Sprintf("%s: byte %d", d.name, d.offset) }
 
 func (d *decoder) count(name, message string) {
-	d.log.Diagnostics.Count(name, "%s: %s", place{d}, message)
+	d.log.Diagnostics.Count(name, "%s: %s", d, message)
 }
 
 func (d *decoder) packet(p *packet) {
@@ -146,13 +145,13 @@ func (d *decoder) content(s *sequence, p *packet) {
 	case packetProcessDescriptor:
 		d.processDescriptor(d.message(p.data))
 	case packetThreadDescriptor:
-		s.thread, s.micros = d.threadDescriptor(d.message(p.data))
+		d.threadDescriptor(s, d.message(p.data))
 	case packetRemoteClockSync:
 		d.remoteClockSync(d.message(p.data))
 	case packetTraceStats:
 		d.stats(d.message(p.data))
 	default:
-		d.log.Diagnostics.Count(unsupportedPacket, "%s: skipped a packet that holds field %d", place{d}, p.kind)
+		d.log.Diagnostics.Count(unsupportedPacket, "%s: skipped a packet that holds field %d", d, p.kind)
 	}
 }
 

@@ -42,7 +42,7 @@ type counterName struct {
 
 func handlers() []trace.Handler {
 	h := &handler{
-		queues: map[gpuPlace]*callstack.TrackBuilder{}, counters: map[counterName]int{},
+		tracks: slicelog.Tracks{}, queues: map[gpuPlace]*callstack.TrackBuilder{}, counters: map[counterName]int{},
 		users: map[string]*process{}, asides: map[aside]*callstack.TrackBuilder{},
 	}
 	all := trace.On(h.handle).Named("perfetto", 3)
@@ -199,7 +199,7 @@ func (ts *tracks) label(t *track) string {
 func (h *handler) counter(b *trace.Builder, file *tracks, t *track) *callstack.CounterBuilder {
 	m := h.madeFor(file, t)
 	if m.counter == nil {
-		key := counterName{h.track(b, file, cmp.Or(t.parent, t.machine.global), 0), file.label(t)}
+		key := counterName{h.track(b, file, cmp.Or(t.parent, t.machine.byUUID[0]), 0), file.label(t)}
 		name := key.name
 		if h.counters[key]++; h.counters[key] > 1 {
 			name += " (track " + strconv.FormatUint(t.UUID, 10) + ")"

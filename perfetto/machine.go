@@ -1,9 +1,12 @@
 package perfetto
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/stateline-go/stateline/internal/recent"
 )
 
 // machineBytes is what a machine costs in memory, roughly, toward maxStateBytes.
@@ -18,8 +21,7 @@ type machine struct {
 	byUUID    map[uint64]*track
 	recent    [64]*track          // in front of byUUID
 	legacy    map[[2]int64]*track // by pid and tid
-	processes map[int64]*process
-	global    *track // for what names no track
+	processes recent.Memo[int64, process]
 }
 
 // name returns "" for the machine that recorded.
@@ -35,26 +37,24 @@ func (d *decoder) use(id uint64) {
 	if d.lastSequence, d.machine = nil, d.machines[id]; d.machine != nil {
 		return
 	}
-	if d.known[id] == nil {
-		d.known[id] = &clocks{primary: boottime, byID: map[uint64]*clock{}}
-		if host := d.known[0]; host != nil {
-			d.known[id].primary = host.primary
-		}
-	}
-	d.known[id].missed = map[uint64]bool{}
+	own := d.known.Get(id, func() *clocks {
+		host := cmp.Or(d.known.All[0], &clocks{primary: boottime})
+		return &clocks{primary: host.primary, byID: map[uint64]*clock{}}
+	})
+	own.missed = map[uint64]bool{}
 	d.machine = &machine{
-		id: id, clocks: d.known[id], sequences: map[uint64]*sequence{},
-		byUUID: map[uint64]*track{}, legacy: map[[2]int64]*track{}, processes: map[int64]*process{},
+		id: id, clocks: own, sequences: map[uint64]*sequence{},
+		byUUID: map[uint64]*track{}, legacy: map[[2]int64]*track{},
 	}
 	d.machines[id] = d.machine
 	d.hold(machineBytes)
 }
 
-// finishMachines gives each its global track, and notes those whose times are still their own.
+// finishMachines gives each its global track, 0, for what names none, and notes those whose times are still their own.
 func (d *decoder) finishMachines() {
 	for _, id := range slices.Sorted(maps.Keys(d.machines)) {
 		d.use(id)
-		if d.global = d.track(0); id != 0 && !d.clocks.synced {
+		if d.track(0); id != 0 && !d.clocks.synced {
 			d.log.Diagnostics.Count(unknownClock, "%s: nothing relates the clock of machine %d to the trace's, so its times are kept as they are", d.name, id)
 		}
 	}

@@ -119,7 +119,8 @@ func unexpected(err error) error {
 
 // inflater opens compressed packets, one at a time.
 type inflater struct {
-	budget int64 // bytes that may still come out
+	budget int64     // bytes that may still come out
+	src    io.Reader // zlib or zstd
 	zlib   io.ReadCloser
 	zstd   *zstd.Decoder
 	buffer *bufio.Reader
@@ -127,38 +128,33 @@ type inflater struct {
 
 // open returns the packets inside a packet's field.
 func (f *inflater) open(field protowire.Number, data []byte) (*packets, error) {
-	var src io.Reader
 	var err error
 	switch in := bytes.NewReader(data); {
 	case field == packetZstd && f.zstd == nil:
 		f.zstd, err = zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxPacket))
-		src = f.zstd
+		f.src = f.zstd
 	case field == packetZstd:
-		src, err = f.zstd, f.zstd.Reset(in)
+		f.src, err = f.zstd, f.zstd.Reset(in)
 	case f.zlib == nil:
 		f.zlib, err = zlib.NewReader(in)
-		src = f.zlib
+		f.src = f.zlib
 	default:
-		src, err = f.zlib, f.zlib.(zlib.Resetter).Reset(in, nil)
+		f.src, err = f.zlib, f.zlib.(zlib.Resetter).Reset(in, nil)
 	}
 	if f.buffer == nil {
 		f.buffer = bufio.NewReaderSize(nil, 64<<10)
 	}
-	f.buffer.Reset(&budgeted{src, &f.budget})
+	f.buffer.Reset(f)
 	return &packets{src: f.buffer}, err
 }
 
-type budgeted struct {
-	src    io.Reader
-	budget *int64
-}
-
-func (b *budgeted) Read(p []byte) (int, error) {
-	if *b.budget < 0 {
+// Read fills the buffer, within the budget.
+func (f *inflater) Read(p []byte) (int, error) {
+	if f.budget < 0 {
 		return 0, fmt.Errorf("compressed packets expand past the limit of %d times the file's size", maxExpansion)
 	}
-	n, err := b.src.Read(p)
-	*b.budget -= int64(n)
+	n, err := f.src.Read(p)
+	f.budget -= int64(n)
 	return n, err
 }
 

@@ -3,8 +3,6 @@ package perfetto
 import (
 	"context"
 	"fmt"
-	"io"
-	"iter"
 
 	"github.com/stateline-go/stateline/internal/mark"
 	"github.com/stateline-go/stateline/internal/slicelog"
@@ -43,16 +41,7 @@ func Open(_ context.Context, path string) (trace.Source, error) {
 }
 
 func newSource(f *trace.File) trace.Source {
-	return trace.Source{
-		Name: f.Path, Format: formatName, Handlers: handlers,
-		Events: func(ctx context.Context, env *trace.Env) iter.Seq2[trace.Event, error] {
-			known := map[uint64]*clocks{}
-			return slicelog.Events(ctx, env, f, func(src io.Reader, log *slicelog.Log) (func(*slicelog.Entry) trace.Event, error) {
-				decoded, err := decode(src, f, env, log, known)
-				return (&converter{file: decoded}).convert, err
-			})
-		},
-	}
+	return trace.Source{Name: f.Path, Format: formatName, Handlers: handlers, Events: slicelog.Events(f, decode)}
 }
 
 // converter makes events of entries. It has one of each type, and reuses it.

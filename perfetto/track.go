@@ -89,12 +89,7 @@ func (ts *tracks) thread(pid, tid int64) *track {
 }
 
 func (ts *tracks) process(pid int64) *process {
-	p := ts.processes[pid]
-	if p == nil {
-		p = &process{pid: pid}
-		ts.processes[pid] = p
-	}
-	return p
+	return ts.processes.Get(pid, func() *process { return &process{pid: pid} })
 }
 
 // resolve gives each track its parent and process. It cuts a chain of parents
@@ -177,10 +172,9 @@ func (d *decoder) processDescriptor(m message) *process {
 	return p
 }
 
-func (d *decoder) threadDescriptor(m message) (t *track, micros int64) {
-	t = d.thread(threadIDs(m))
-	d.rename(&t.Name, m.get(threadName).bytes)
-	return t, int64(m.get(threadReferenceMicros).value)
+func (d *decoder) threadDescriptor(s *sequence, m message) {
+	s.thread, s.micros = d.thread(threadIDs(m)), int64(m.get(threadReferenceMicros).value)
+	d.rename(&s.thread.Name, m.get(threadName).bytes)
 }
 
 func threadIDs(m message) (pid, tid int64) {

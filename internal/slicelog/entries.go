@@ -9,6 +9,7 @@ import (
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/extsort"
 	"github.com/stateline-go/stateline/internal/parallel"
+	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/internal/strtab"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
@@ -145,8 +146,10 @@ func lastOfEach(args []statesystem.Field) []statesystem.Field {
 
 // Events returns a source's events: what convert makes of the entries that
 // decode writes of f. Decode returns convert, once it knows the whole file.
-func Events(ctx context.Context, env *trace.Env, f *trace.File, decode func(io.Reader, *Log) (convert func(*Entry) trace.Event, err error)) iter.Seq2[trace.Event, error] {
-	return func(yield func(trace.Event, error) bool) {
+// In known, which is zero at first, one pass over the file leaves what a second needs.
+func Events[K any](f *trace.File, decode func(src io.Reader, f *trace.File, env *trace.Env, log *Log, known *K) (convert func(*Entry) trace.Event, err error)) func(context.Context, *trace.Env) iter.Seq2[trace.Event, error] {
+	return producer.Events(func(ctx context.Context, env *trace.Env, yield func(trace.Event, error) bool) error {
+		var known K
 		var convert func(*Entry) trace.Event
 		log, err := read(ctx, env, f.Path, func(log *Log) error {
 			src, err := f.Open(ctx, env)
@@ -154,16 +157,13 @@ func Events(ctx context.Context, env *trace.Env, f *trace.File, decode func(io.R
 				return err
 			}
 			defer src.Close()
-			convert, err = decode(src, log)
+			convert, err = decode(src, f, env, log, &known)
 			return err
 		})
 		if err != nil {
-			yield(nil, err)
-			return
+			return err
 		}
 		defer log.Close()
-		if err := log.replay(ctx, env, func(e *Entry) bool { return yield(convert(e), nil) }); err != nil {
-			yield(nil, err)
-		}
-	}
+		return log.replay(ctx, env, func(e *Entry) bool { return yield(convert(e), nil) })
+	})
 }

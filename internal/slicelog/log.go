@@ -73,14 +73,10 @@ func read(ctx context.Context, env *trace.Env, name string, decode func(*Log) er
 		l = newLog(env, name, byTime)
 		err = cmp.Or(decode(l), l.err)
 	}
-	if err == nil {
-		err = l.finishPairs(ctx)
-	}
-	if err == nil {
-		err = l.joinFlows(ctx)
-	}
-	if err == nil {
-		err = l.findOverlays(ctx)
+	for _, step := range []func(context.Context) error{l.finishPairs, l.joinFlows, l.findOverlays} {
+		if err == nil {
+			err = step(ctx)
+		}
 	}
 	if err == nil && slices.ContainsFunc(l.tracks, func(t *track) bool { return t.offset != 0 }) {
 		err = l.sorted.Shift(ctx, func(_ []int64, record []byte) int64 { return l.trackOf(record).offset })

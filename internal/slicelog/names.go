@@ -79,25 +79,20 @@ func Label(noun, id, name string) string {
 	return id + " (" + name + ")"
 }
 
-// Tracks makes the tracks of one file. The zero value is ready to use.
-type Tracks struct {
-	made map[*callstack.TrackBuilder]bool
-}
+// Tracks makes the tracks of one file. It holds those that other periods may have.
+type Tracks map[*callstack.TrackBuilder]bool
 
 // New returns a track that nothing else in the file has: if it has the path, another is
 // made beside it. Other periods of the process may have the track too.
-func (t *Tracks) New(b *trace.Builder, info callstack.TrackInfo, path []string) *callstack.TrackBuilder {
+func (t Tracks) New(b *trace.Builder, info callstack.TrackInfo, path []string) *callstack.TrackBuilder {
 	if !b.HasPeriods() {
 		return b.Calls.NewTrack(info, path...)
 	}
-	if t.made == nil {
-		t.made = map[*callstack.TrackBuilder]bool{}
-	}
 	track := b.Calls.Track(info, path...)
-	if t.made[track] {
+	if t[track] {
 		track = b.Calls.NewTrack(info, path...)
 	}
-	t.made[track] = true
+	t[track] = true
 	return track
 }
 
