@@ -26,29 +26,23 @@ type Device struct {
 }
 
 // Track returns a track of the process itself, such as "Thread 7".
-func (p *Process) Track(b *trace.Builder, kind callstack.TrackKind, name string) *callstack.TrackBuilder {
-	return p.track(b, p.Info, kind, name)
+func (p Process) Track(b *trace.Builder, kind callstack.TrackKind, path ...string) *callstack.TrackBuilder {
+	p.Info.Kind = kind
+	return b.Calls.Track(p.Info, slices.Concat(p.Path, path)...)
 }
 
 // DerivedTrack is Track for calls that repeat or sum up others, such as sampled stacks.
-func (p *Process) DerivedTrack(b *trace.Builder, name string) *callstack.TrackBuilder {
-	info := p.Info
-	info.Derived = true
-	return p.track(b, info, callstack.KindOther, name)
+func (p Process) DerivedTrack(b *trace.Builder, name string) *callstack.TrackBuilder {
+	p.Info.Derived = true
+	return p.Track(b, callstack.KindOther, name)
 }
 
 // DeviceTrack returns a track under a device, such as "Queue 1", or the device's own.
-func (p *Process) DeviceTrack(b *trace.Builder, d Device, kind callstack.TrackKind, name ...string) *callstack.TrackBuilder {
-	info := p.Info
+func (p Process) DeviceTrack(b *trace.Builder, d Device, kind callstack.TrackKind, name ...string) *callstack.TrackBuilder {
 	if !d.IsCPU {
-		info.Device, info.DeviceID = d.Name, d.ID
+		p.Info.Device, p.Info.DeviceID = d.Name, d.ID
 	}
-	return p.track(b, info, kind, append([]string{d.Name}, name...)...)
-}
-
-func (p *Process) track(b *trace.Builder, info callstack.TrackInfo, kind callstack.TrackKind, path ...string) *callstack.TrackBuilder {
-	info.Kind = kind
-	return b.Calls.Track(info, slices.Concat(p.Path, path)...)
+	return p.Track(b, kind, append([]string{d.Name}, name...)...)
 }
 
 // Numbered returns a name as it is the first time, and then with " (2)" and so on. It counts in uses.
