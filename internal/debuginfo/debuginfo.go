@@ -29,7 +29,7 @@ type Binary struct {
 	BuildID string // in hex; empty if it has none
 
 	symbols []elf.Symbol // functions, by address
-	dwarf   *dwarfIndex
+	dwarf   dwarfIndex
 }
 
 // Open reads a binary, and its separate debug file if the system has one.
@@ -38,7 +38,7 @@ func Open(path string) (*Binary, error) {
 	if err := b.read(path); err != nil {
 		return nil, err
 	}
-	if id := b.BuildID; b.dwarf == nil && len(id) > 2 {
+	if id := b.BuildID; len(b.dwarf.spans) == 0 && len(id) > 2 {
 		_ = b.read("/usr/lib/debug/.build-id/" + id[:2] + "/" + id[2:] + ".debug") // most binaries have none
 	}
 	slices.SortFunc(b.symbols, func(x, y elf.Symbol) int { return cmp.Compare(x.Value, y.Value) })
@@ -85,10 +85,7 @@ func (b *Binary) read(path string) (err error) {
 
 // Lookup returns the place of the instruction at an address of the file.
 func (b *Binary) Lookup(address uint64) Place {
-	var p Place
-	if b.dwarf != nil {
-		p = b.dwarf.lookup(address)
-	}
+	p := b.dwarf.lookup(address)
 	if p.Function == "" {
 		p.Function = b.Symbol(address)
 	}

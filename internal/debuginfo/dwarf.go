@@ -25,12 +25,11 @@ type unit struct {
 	functions []function // a function comes before those inlined into it
 }
 
-// row is the place of the code from its address up to the next row's.
+// row is the place of the code from its address up to the next row's. At the end of a sequence it has none.
 type row struct {
 	address uint64
 	file    string
 	line    int
-	end     bool
 }
 
 type function struct {
@@ -41,9 +40,9 @@ type function struct {
 	inlined    bool
 }
 
-// indexDWARF returns nil if no unit has code.
-func indexDWARF(data *dwarf.Data) *dwarfIndex {
-	x := &dwarfIndex{data: data}
+// indexDWARF returns an index without spans if no unit has code.
+func indexDWARF(data *dwarf.Data) dwarfIndex {
+	x := dwarfIndex{data: data}
 	r := data.Reader()
 	for e, err := r.Next(); err == nil && e != nil; e, err = r.Next() {
 		u := &unit{entry: e}
@@ -52,9 +51,6 @@ func indexDWARF(data *dwarf.Data) *dwarfIndex {
 			x.spans = append(x.spans, unitSpan{span[0], span[1], u})
 		}
 		r.SkipChildren()
-	}
-	if len(x.spans) == 0 {
-		return nil
 	}
 	slices.SortFunc(x.spans, func(a, b unitSpan) int { return cmp.Compare(a.start, b.start) })
 	return x
@@ -71,7 +67,7 @@ func (x *dwarfIndex) lookup(address uint64) Place {
 		x.load(u)
 	}
 	var p Place
-	if i := sort.Search(len(u.rows), func(i int) bool { return u.rows[i].address > address }) - 1; i >= 0 && !u.rows[i].end {
+	if i := sort.Search(len(u.rows), func(i int) bool { return u.rows[i].address > address }) - 1; i >= 0 {
 		p.File, p.Line = u.rows[i].file, u.rows[i].line
 	}
 	for _, f := range u.functions {
@@ -82,7 +78,7 @@ func (x *dwarfIndex) lookup(address uint64) Place {
 		if !f.inlined && f.ranges[0][0] == address {
 			if f.file != "" && f.line > 0 {
 				p.File, p.Line = f.file, f.line
-			} else if i := slices.IndexFunc(u.rows, func(r row) bool { return r.address == address && !r.end }); i >= 0 {
+			} else if i := slices.IndexFunc(u.rows, func(r row) bool { return r.address == address && r.line > 0 }); i >= 0 {
 				p.File, p.Line = u.rows[i].file, u.rows[i].line
 			}
 			break
@@ -106,19 +102,17 @@ func (x *dwarfIndex) load(u *unit) {
 	if lines, err := x.data.LineReader(u.entry); err == nil && lines != nil {
 		for e := new(dwarf.LineEntry); lines.Next(e) == nil; {
 			// Line 0 is code that the compiler made up: it keeps the line before.
-			if e.File != nil && (e.Line > 0 || e.EndSequence) {
-				u.rows = append(u.rows, row{e.Address, e.File.Name, e.Line, e.EndSequence})
+			if e.File != nil && e.EndSequence {
+				u.rows = append(u.rows, row{address: e.Address})
+			} else if e.File != nil && e.Line > 0 {
+				u.rows = append(u.rows, row{e.Address, e.File.Name, e.Line})
 			}
 		}
 		files = lines.Files()
 	}
 	// One sequence may end at the address where the next begins.
-	rank := map[bool]int{true: 0, false: 1}
 	slices.SortStableFunc(u.rows, func(a, b row) int {
-		if a.address != b.address {
-			return cmp.Compare(a.address, b.address)
-		}
-		return rank[a.end] - rank[b.end]
+		return cmp.Or(cmp.Compare(a.address, b.address), min(a.line, 1)-min(b.line, 1))
 	})
 	r := x.data.Reader()
 	r.Seek(u.entry.Offset)
