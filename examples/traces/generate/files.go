@@ -49,9 +49,6 @@ func (f *csvFile) row(format string, args ...any) {
 }
 
 func (f *csvFile) close() error {
-	if f.file == nil {
-		return nil
-	}
 	for len(f.waiting) > 0 {
 		i, last := f.random.IntN(len(f.waiting)), len(f.waiting)-1
 		_, _ = f.out.Write(f.waiting[i]) // Flush reports errors
@@ -80,7 +77,7 @@ func createFiles(dir string, shuffled bool) (*files, error) {
 	} {
 		file, err := os.Create(filepath.Join(dir, "generated_"+f.name+".csv"))
 		if err != nil {
-			return nil, errors.Join(err, all.close())
+			return nil, err // which ends the program
 		}
 		f.file, f.out = file, bufio.NewWriterSize(file, 1<<20)
 		if fmt.Fprintln(f.out, f.header); shuffled {

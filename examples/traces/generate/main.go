@@ -10,6 +10,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 
 	"github.com/stateline-go/stateline/internal/ranksim"
@@ -44,7 +45,7 @@ func generate(dir string, rows int) error {
 	if err != nil {
 		return err
 	}
-	p := newProgram(files)
+	p := &program{files: files, random: rand.New(rand.NewPCG(1, 1)), now: 7_340_000_000_000}
 	p.setUp()
 	for step := 1; step <= sampleSteps || files.kernels.rows+files.hip.rows < rows; step++ {
 		p.step(step)

@@ -50,10 +50,6 @@ type program struct {
 	correlation, dispatch int
 }
 
-func newProgram(f *files) *program {
-	return &program{files: f, random: rand.New(rand.NewPCG(1, 1)), now: 7_340_000_000_000}
-}
-
 // about returns a duration within 5% of d.
 func (p *program) about(d int64) int64 { return d - d/20 + p.random.Int64N(d/10+1) }
 
