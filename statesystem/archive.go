@@ -101,7 +101,10 @@ func load(file *blockfile.File, root blockfile.Ref) (*History, error) {
 		}
 		offset = ref.Offset + ref.Size
 		var last int64 // the end of the last block that the directory has named
-		if err := parseBlock(file, ref, "directory", func(p *parser) { places = append(places, parsePlace(p, tree, &last)) }); err != nil {
+		if err := parseBlock(file, ref, "directory", func(p *parser) {
+			places = append(places, place{})
+			places[len(places)-1].parse(p, tree, &last)
+		}); err != nil {
 			return nil, err
 		}
 	}
@@ -142,10 +145,10 @@ func (b *Builder) writeDirectory(places []place) []blockfile.Ref {
 // maxHeight is more than any index reaches, even with two entries in a node.
 const maxHeight = 64
 
-// parsePlace reads one attribute of the directory, and adds it to the tree.
-func parsePlace(r *parser, tree *Tree, offset *int64) place {
+// parse reads one attribute of the directory, and adds it to the tree.
+func (p *place) parse(r *parser, tree *Tree, offset *int64) {
 	parent, name, flags := r.count(), r.record(), r.count()
-	p := place{mode: mode(flags >> 3), kind: Kind(flags & 7)}
+	p.mode, p.kind = mode(flags>>3), Kind(flags&7)
 	var columns, height int64
 	if p.mode == modeSpans {
 		columns = r.count()
@@ -162,5 +165,4 @@ func parsePlace(r *parser, tree *Tree, offset *int64) place {
 		tree.link(Quark(parent-1), name)
 	}
 	p.columns, p.height = uint8(columns), uint8(height)
-	return p
 }

@@ -42,6 +42,10 @@ func (p *parser) varint() int64 { return varint.Signed(p.uvarint()) }
 
 // count reads a number that cannot be negative.
 func (p *parser) count() int64 {
+	if rest := p.rest; len(rest) > 1 && rest[0] < 0x80 { // as most are
+		p.rest = rest[1:]
+		return int64(rest[0])
+	}
 	n := p.uvarint()
 	if n > math.MaxInt64 {
 		p.fail()
