@@ -69,6 +69,8 @@ var (
 	unhinted uint32
 )
 
+const _ uint32 = 1<<len(producers) - 1 // does not compile if they have too few
+
 func init() {
 	for i, p := range producers {
 		for n := range MaxCategory {
@@ -89,7 +91,11 @@ func linesFor(name string, category Category) uint32 {
 	for ; len(name) >= 3; name = name[1:] {
 		lines |= hinted[threeLetters(name)]
 	}
-	return lines & linesOf[category.Number()]
+	var possible uint32
+	for category &= allCategories; category != 0; category &= category - 1 {
+		possible |= linesOf[(category & -category).Number()]
+	}
+	return lines & possible
 }
 
 // rolesIn returns the roles that some lines give a name.

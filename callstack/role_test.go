@@ -17,9 +17,10 @@ func TestRolesOf(t *testing.T) {
 			"cudaDeviceSynchronize": WaitsForDevice, "hipMemcpyWithStream": WaitsForDevice, "hipFree": WaitsForDevice, "hipFreeAsync": 0,
 			"cuStreamSynchronize": WaitsForStream, "hipEventSynchronize": WaitsForEvent, "cudaMemcpyAsync": WaitsForOwn, "ncclAllReduce": Communicates,
 		},
-		Kernel:   {"ncclDevKernel_Generic": Communicates, "void vllm::cross_device_reduce_1stage<half, 8>()": Communicates, "reduce_kernel": 0},
-		MPI:      {"MPI_Isend": Immediate, "MPI_Send": 0, "MPI_Init": SetsUp | Initializes, "MPI_Initialized": SetsUp, "MPI_Finalize": Finalizes},
-		Function: {"ProfilerStep#3": IsStep, "aten::mm": Operator, "AddBackward0": Serves},
+		Kernel:       {"ncclDevKernel_Generic": Communicates, "void vllm::cross_device_reduce_1stage<half, 8>()": Communicates, "reduce_kernel": 0},
+		MPI:          {"MPI_Isend": Immediate, "MPI_Send": 0, "MPI_Init": SetsUp | Initializes, "MPI_Initialized": SetsUp, "MPI_Finalize": Finalizes},
+		API | Marker: {"hipDeviceSynchronize": WaitsForDevice, "ProfilerStep#3": IsStep},
+		Function:     {"ProfilerStep#3": IsStep, "aten::mm": Operator, "AddBackward0": Serves},
 	} {
 		for name, want := range names {
 			assert.Equal(t, want, RolesOf(name, category), name)

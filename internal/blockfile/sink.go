@@ -140,6 +140,9 @@ func (f *File) Disown() {
 }
 
 func (d *durable) Commit(size int64) (Source, error) {
+	if err := d.awaitSync(); err != nil {
+		return nil, err
+	}
 	if d.disowned {
 		return (&Temp{d.File, d.named}).Commit(size)
 	}
@@ -151,7 +154,7 @@ func (d *durable) Commit(size int64) (Source, error) {
 		return nil, err
 	}
 	if d.sync {
-		if err := cmp.Or(d.awaitSync(), d.Sync()); err != nil {
+		if err := d.Sync(); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,8 @@
 package remedy_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,4 +24,14 @@ func TestTheRemedyIsForTheProfilerThatWroteTheTrace(t *testing.T) {
 		assert.Regexp(t, want, remedy.Launches.For(run), path)
 		require.NoError(t, run.Close())
 	}
+}
+
+func TestOnlyPyTorchGivesAChromeTraceARank(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.json")
+	text := `{"distributedInfo":{"rank":0},"traceEvents":[{"ph":"X","cat":"cpu_op","name":"aten::mm","pid":1,"tid":1,"ts":5,"dur":1}]}`
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+	run, err := stateline.Open(t.Context(), path, stateline.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, "record them with torch.profiler's ProfilerActivity.CUDA", remedy.Kernels.For(run))
+	require.NoError(t, run.Close())
 }

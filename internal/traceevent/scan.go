@@ -264,6 +264,9 @@ func (s *scanner) anyMember(i int, first bool) (key []byte, c byte, next int) {
 	if key, i = s.str(i); i < 0 {
 		return nil, 0, i
 	}
+	if b := s.buf[i:]; len(b) > 2 && b[0] == ':' && b[1] == ' ' && b[2] > ' ' { // as PyTorch writes it
+		return key, b[2], i + 2
+	}
 	if c, i = space(s.buf, i); c != ':' {
 		return nil, 0, s.fail(i, "':'")
 	}
