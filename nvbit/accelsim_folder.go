@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -21,10 +21,10 @@ import (
 // form of each (kernel-1.traceg, kernelslist.g). Newer tracers put the CUDA
 // context in the names and compress the launches with xz.
 var (
-	kernelFileName = regexp.MustCompile(`^kernel-\d+(-ctx_0x[0-9a-f]+)?\.traceg?$`)
-	statsFileName  = regexp.MustCompile(`^stats(\.csv|_ctx_0x[0-9a-f]+)$`)
-	headerStart    = regexp.MustCompile(`^(?i)(\x{feff})?(\s*#.*\n)*\s*-kernel name\s*=`)
-	headerID       = regexp.MustCompile(`(?i)\n\s*-kernel id\s*=\s*(\d+)`)
+	kernelFileName = lazy.Regexp(`^kernel-\d+(-ctx_0x[0-9a-f]+)?\.traceg?$`)
+	statsFileName  = lazy.Regexp(`^stats(\.csv|_ctx_0x[0-9a-f]+)$`)
+	headerStart    = lazy.Regexp(`^(?i)(\x{feff})?(\s*#.*\n)*\s*-kernel name\s*=`)
+	headerID       = lazy.Regexp(`(?i)\n\s*-kernel id\s*=\s*(\d+)`)
 )
 
 // A textRun is the Accel-Sim files of one folder.
@@ -62,11 +62,11 @@ func findText(ctx context.Context, env *trace.Env, files []*trace.File) []trace.
 			runs[dir] = &textRun{kernels: map[string]*kernelFile{}}
 		}
 		switch run := runs[dir]; {
-		case kernelFileName.MatchString(name) || headerStart.Match(f.Head()):
+		case kernelFileName().MatchString(name) || headerStart().Match(f.Head()):
 			run.addKernel(f)
 		case strings.HasPrefix(name, "kernelslist"):
 			run.lists = append(run.lists, f)
-		case !statsFileName.MatchString(name):
+		case !statsFileName().MatchString(name):
 			continue
 		}
 		runs[dir].files = append(runs[dir].files, f)
@@ -115,7 +115,7 @@ func (run *textRun) input(ctx context.Context, env *trace.Env, dir string) trace
 	for _, k := range kernels {
 		if k.listed == 0 {
 			k.listed = run.listed + 1
-			if match := headerID.FindSubmatch(k.Head()); match != nil {
+			if match := headerID().FindSubmatch(k.Head()); match != nil {
 				k.id, _ = strconv.ParseUint(string(match[1]), 10, 64) // the reader reports a bad one
 			}
 		}

@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/plaintext"
 	"github.com/stateline-go/stateline/internal/producer"
 	"github.com/stateline-go/stateline/internal/recent"
@@ -30,10 +30,10 @@ const (
 
 var (
 	// A launcher may put a prefix before any line.
-	recordStart = regexp.MustCompile(`(?:^|\W)rec=\S+\s+type=\d`)
-	recordRest  = regexp.MustCompile(`\bRecord (?:Target|DataOp|Submit)\b`)
+	recordStart = lazy.Regexp(`(?:^|\W)rec=\S+\s+type=\d`)
+	recordRest  = lazy.Regexp(`\bRecord (?:Target|DataOp|Submit)\b`)
 	// The tools print these too, and the first record may be far down.
-	toolLine = regexp.MustCompile(`Callback (?:Target|DataOp|Submit)(?: EMI)?: \w+=|Init: device_num=\d+ type=|in buffer request callback`)
+	toolLine = lazy.Regexp(`Callback (?:Target|DataOp|Submit)(?: EMI)?: \w+=|Init: device_num=\d+ type=|in buffer request callback`)
 )
 
 // mayBeLog spares the files of other formats the slower recordStart and toolLine.
@@ -61,8 +61,8 @@ func logFormat() trace.Format {
 			if bytes.IndexByte(head, 0) >= 0 || !mayBeLog(head) {
 				continue
 			}
-			timed := recordStart.Match(head)
-			if !timed && !toolLine.Match(head) {
+			timed := recordStart().Match(head)
+			if !timed && !toolLine().Match(head) {
 				continue
 			}
 			input := trace.Candidate{Files: []*trace.File{f}, Source: logSource(f)}
@@ -141,10 +141,10 @@ func (l *logReader) sort(ctx context.Context) error {
 	for lines.Scan() {
 		n++
 		line := lines.Bytes()
-		if bytes.Contains(line, []byte("rec=")) && recordStart.Match(line) { // the first test is far quicker
+		if bytes.Contains(line, []byte("rec=")) && recordStart().Match(line) { // the first test is far quicker
 			err = l.finish()
-			l.pending, line = logRecord{line: n, values: make(map[string]uint64, len(logKeys))}, line[recordStart.FindIndex(line)[0]:]
-		} else if !recordRest.Match(line) || l.pending.line == 0 {
+			l.pending, line = logRecord{line: n, values: make(map[string]uint64, len(logKeys))}, line[recordStart().FindIndex(line)[0]:]
+		} else if !recordRest().Match(line) || l.pending.line == 0 {
 			if len(bytes.TrimSpace(line)) > 0 {
 				l.env.Diagnostics.Count(untimedLine, "%s:%d: skipped a line that is not a timed record", l.file.Path, n)
 			}

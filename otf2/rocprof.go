@@ -3,12 +3,12 @@ package otf2
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/trace"
 )
 
@@ -16,12 +16,12 @@ import (
 // convert` one with a tree for each. They name no creator, and are known by their locations'
 // names: "Thread 7", and for what it asks of an agent, such as "Thread 7, Compute on GPU
 // Agent-2, Queue 0" or "Thread 7, Copy to CPU Agent-0". Every agent is called an accelerator.
-var rocprofLocation = regexp.MustCompile(`^Thread (\d+)(?:, (?:(Compute on|Copy to) (\S+) (.*?)(?:, (Queue \d+))?|.*))?$`)
+var rocprofLocation = lazy.Regexp(`^Thread (\d+)(?:, (?:(Compute on|Copy to) (\S+) (.*?)(?:, (Queue \d+))?|.*))?$`)
 
 func (a *Archive) isRocprof() bool {
 	return a.Creator == "" && a.Clock.TicksPerSecond == 1e9 && max(a.Clock.Offset, a.Clock.Length) <= math.MaxInt64 && len(a.SystemTree) > 0 &&
 		!slices.ContainsFunc(a.SystemTree, func(n *SystemTreeNode) bool { return n.Parent != nil }) &&
-		!slices.ContainsFunc(a.Locations, func(l *Location) bool { return !rocprofLocation.MatchString(l.Name) })
+		!slices.ContainsFunc(a.Locations, func(l *Location) bool { return !rocprofLocation().MatchString(l.Name) })
 }
 
 func (a *Archive) origin() trace.Origin {
@@ -49,13 +49,13 @@ func newRocprofPlanner(a *Archive, b *trace.Builder) *rocprofPlanner {
 	p := &rocprofPlanner{b, map[string]*LocationGroup{}, map[*LocationGroup]int64{}, map[*LocationGroup]string{}, map[rocprofPlace]*place{}}
 	for _, l := range a.Locations {
 		if l.Type == LocationThread {
-			tid := rocprofLocation.FindStringSubmatch(l.Name)[1]
+			tid := rocprofLocation().FindStringSubmatch(l.Name)[1]
 			n, _ := strconv.ParseInt(tid, 10, 64) // one that is too large is as good as the largest
 			p.owners[tid], p.pids[l.Group] = l.Group, min(cmp.Or(p.pids[l.Group], n), n)
 		}
 	}
 	for _, l := range a.Locations { // a thread may have asked for work and made no traced call
-		if tid := rocprofLocation.FindStringSubmatch(l.Name)[1]; p.owners[tid] == nil {
+		if tid := rocprofLocation().FindStringSubmatch(l.Name)[1]; p.owners[tid] == nil {
 			process := l.Group
 			if i := slices.IndexFunc(a.LocationGroups, func(g *LocationGroup) bool { return g.Node == l.Group.Node && g.Type == GroupOfProcess }); i >= 0 {
 				process = a.LocationGroups[i]
@@ -69,7 +69,7 @@ func newRocprofPlanner(a *Archive, b *trace.Builder) *rocprofPlanner {
 
 // place returns where a location goes, and its name there.
 func (p *rocprofPlanner) place(l *Location, names namer) (*place, string) {
-	m := rocprofLocation.FindStringSubmatch(l.Name)
+	m := rocprofLocation().FindStringSubmatch(l.Name)
 	key, name, kind := rocprofPlace{process: p.owners[m[1]]}, "Memory", callstack.KindOther
 	switch {
 	case l.Type == LocationThread:

@@ -129,14 +129,14 @@ func (h *handler) track(b *trace.Builder, file *tracks, t *track, first callstac
 	case first == callstack.Kernel || first == callstack.Copy:
 		// Without more to go by, a stream's device is what it lies under.
 		info.Kind, info.Device = callstack.KindStream, "GPU"
-		if found := trackDevice.FindStringSubmatch(t.Name); found != nil {
+		if found := trackDevice().FindStringSubmatch(t.Name); found != nil {
 			info.Device += " " + found[1]
 		} else if len(path) > 1 {
 			info.Device = path[1]
 		}
-	case t.IsThread || file.rocm && rocprofThread.MatchString(t.Name):
+	case t.IsThread || file.rocm && rocprofThread().MatchString(t.Name):
 		info.Kind = callstack.KindThread
-	case samplerTrack.MatchString(t.Name):
+	case samplerTrack().MatchString(t.Name):
 		info.Derived = true
 	}
 	slicelog.HeedTrackNote(t.note, &info)
@@ -189,7 +189,7 @@ func (ts *tracks) label(t *track) string {
 	case t.Name == "":
 		return "Track " + strconv.FormatUint(t.UUID, 10)
 	}
-	if found := rocprofThread.FindStringSubmatch(t.Name); ts.rocm && found != nil {
+	if found := rocprofThread().FindStringSubmatch(t.Name); ts.rocm && found != nil {
 		return "Thread " + found[1]
 	}
 	return t.Name

@@ -1,12 +1,12 @@
 package perfetto
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/slicelog"
 	"github.com/stateline-go/stateline/statesystem"
 )
@@ -18,9 +18,9 @@ import (
 const flowKey = "flow_id"
 
 var (
-	rocprofThread = regexp.MustCompile(`^THREAD \d+ \((\d+)\)`)
-	samplerTrack  = regexp.MustCompile(`^Thread \d+ (\w+ )?\(S\)`)
-	trackDevice   = regexp.MustCompile(`(?i)(?:agent|dispatch|gpu|device) \[?(\d+)`)
+	rocprofThread = lazy.Regexp(`^THREAD \d+ \((\d+)\)`)
+	samplerTrack  = lazy.Regexp(`^Thread \d+ (\w+ )?\(S\)`)
+	trackDevice   = lazy.Regexp(`(?i)(?:agent|dispatch|gpu|device) \[?(\d+)`)
 )
 
 // rocmCategory returns the meaning of a category that only ROCm's tools use, or 0.

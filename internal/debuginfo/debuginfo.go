@@ -8,11 +8,12 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"sort"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/stateline-go/stateline/internal/lazy"
 )
 
 // Place is a point in the source. What is not known is zero.
@@ -103,14 +104,14 @@ func (b *Binary) Symbol(address uint64) string {
 
 var (
 	// clang's and gcc's names for the body of a construct, and its helpers, end like this.
-	outlinedSuffix = regexp.MustCompile(`\.(omp_outlined|_omp_fn|omp_task_entry|omp_par|omp\.|omp_task_privates_map).*$`)
+	outlinedSuffix = lazy.Regexp(`\.(omp_outlined|_omp_fn|omp_task_entry|omp_par|omp\.|omp_task_privates_map).*$`)
 	// The body of a target region is named after its function and line.
-	offloaded = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l\d+.*$`)
+	offloaded = lazy.Regexp(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l\d+.*$`)
 )
 
 // sourceName demangles a symbol. For an outlined body it returns the function
 // that the body came from, or "" if the name does not say.
 func sourceName(symbol string) string {
-	symbol = offloaded.ReplaceAllString(outlinedSuffix.ReplaceAllString(symbol, ""), "$1")
+	symbol = offloaded().ReplaceAllString(outlinedSuffix().ReplaceAllString(symbol, ""), "$1")
 	return demangle.Filter(symbol, demangle.NoParams, demangle.NoClones, demangle.MaxLength(10))
 }

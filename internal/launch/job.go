@@ -76,7 +76,7 @@ func (j *job) begin(path string) (out *output, err error) {
 func (j *job) setAsideStale() error {
 	entries, err := os.ReadDir(j.folder)
 	for _, e := range entries {
-		path, match := filepath.Join(j.folder, e.Name()), ownName.FindStringSubmatch(e.Name())
+		path, match := filepath.Join(j.folder, e.Name()), ownName().FindStringSubmatch(e.Name())
 		if match == nil {
 			continue
 		}
@@ -94,7 +94,7 @@ func (j *job) setAsideStale() error {
 func (j *job) eachEarlier(entries []fs.DirEntry, visit func(earlier, path string) error) (err error) {
 	for _, e := range entries {
 		earlier := filepath.Join(j.folder, e.Name())
-		if path, ok := unhidden(earlier, earlierSuffix); ok && ownHiddenName.MatchString(e.Name()) {
+		if path, ok := unhidden(earlier, earlierSuffix); ok && ownHiddenName().MatchString(e.Name()) {
 			if failure := visit(earlier, path); !errors.Is(failure, fs.ErrNotExist) { // another rank was faster
 				err = errors.Join(err, failure)
 			}
@@ -113,8 +113,8 @@ func (j *job) removeEarlier() error {
 
 func (j *job) restore() error {
 	entries, err := os.ReadDir(j.folder)
-	j.empty = !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return ownName.MatchString(e.Name()) })
-	if err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.IsDir() && ownName.MatchString(e.Name()) }) {
+	j.empty = !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return ownName().MatchString(e.Name()) })
+	if err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.IsDir() && ownName().MatchString(e.Name()) }) {
 		return err
 	}
 	return j.eachEarlier(entries, func(earlier, path string) error {

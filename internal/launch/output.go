@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/recording"
 	"github.com/stateline-go/stateline/internal/replace"
 )
@@ -70,8 +70,8 @@ func unhidden(path, suffix string) (string, bool) {
 
 // What the collectors and the ranks put in an output folder.
 var (
-	ownName       = regexp.MustCompile(`^(?:.*-\d+-\d+\.part|rank-(\d+)\.rec)$`)
-	ownHiddenName = regexp.MustCompile(`^\.(.*-\d+-\d+\.part|rank-\d+\.rec)\.\w+$`)
+	ownName       = lazy.Regexp(`^(?:.*-\d+-\d+\.part|rank-(\d+)\.rec)$`)
+	ownHiddenName = lazy.Regexp(`^\.(.*-\d+-\d+\.part|rank-\d+\.rec)\.\w+$`)
 )
 
 // replaceable returns an error unless path is free or holds only a recording that no
@@ -86,10 +86,10 @@ func replaceable(path string) error {
 		if rank, ok := unhidden(entry, lockSuffix); ok && locked(rank) {
 			return fmt.Errorf("%s: %w", path, errBusy)
 		}
-		if ownHiddenName.MatchString(e.Name()) {
+		if ownHiddenName().MatchString(e.Name()) {
 			continue
 		}
-		if !ownName.MatchString(e.Name()) {
+		if !ownName().MatchString(e.Name()) {
 			return fmt.Errorf("%s is a folder that holds more than a recording (%s); choose another name", path, e.Name())
 		}
 		if err := replaceable(entry); err != nil {

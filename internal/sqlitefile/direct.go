@@ -3,12 +3,12 @@ package sqlitefile
 import (
 	"encoding/binary"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/internal/parallel"
 )
 
@@ -65,7 +65,7 @@ type plan struct {
 	width  int
 }
 
-var realType = regexp.MustCompile(`(?i)REAL|FLOA|DOUB`) //nolint:misspell // as SQLite matches it
+var realType = lazy.Regexp(`(?i)REAL|FLOA|DOUB`) //nolint:misspell // as SQLite matches it
 
 // plan returns nil for a selection that takes SQLite.
 func (db *DB) plan(sel *Selection) *plan {
@@ -133,7 +133,7 @@ func (db *DB) part(table, alias string, names []string) *part {
 			t.idColumn = len(t.columns)
 		}
 		t.columns, t.defaults, t.root = append(t.columns, r.Text(0)), append(t.defaults, r.Int(3) != 0), uint32(r.Int(5))
-		plain = plain && r.Int(2) == 0 && (!realType.Match(r.Bytes(1)) || !slices.Contains(names, alias+"."+r.Text(0)))
+		plain = plain && r.Int(2) == 0 && (!realType().Match(r.Bytes(1)) || !slices.Contains(names, alias+"."+r.Text(0)))
 	}
 	if db.err != nil || !plain {
 		return nil

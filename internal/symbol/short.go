@@ -1,9 +1,10 @@
 package symbol
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/stateline-go/stateline/internal/lazy"
 )
 
 // Shorten cuts names to at most about width characters each, such that those that differ
@@ -30,14 +31,14 @@ func Shorten(names []string, width int) []string {
 func Short(name string, width int) string { return head(essence(name, width), width) }
 
 var (
-	namespace = regexp.MustCompile(`(\w+|\(anonymous namespace\))::`)
-	folders   = regexp.MustCompile(`^[^\s(]*[/\\]`)
+	namespace = lazy.Regexp(`(\w+|\(anonymous namespace\))::`)
+	folders   = lazy.Regexp(`^[^\s(]*[/\\]`)
 )
 
 func essence(name string, width int) string {
 	if !strings.HasSuffix(name, ")") || !strings.HasPrefix(name, "void ") && !strings.Contains(name, "::") && (len(name) <= width || !strings.Contains(name, ",")) {
 		if len(name) > width {
-			return folders.ReplaceAllString(name, "…/")
+			return folders().ReplaceAllString(name, "…/")
 		}
 		return name
 	}
@@ -51,7 +52,7 @@ func essence(name string, width int) string {
 		}
 	}
 	if len(name) > width {
-		return namespace.ReplaceAllString(name, "")
+		return namespace().ReplaceAllString(name, "")
 	}
 	return name
 }
@@ -81,7 +82,7 @@ func tellApart(names, short []string, group []int, width int) {
 		}
 		if at >= 0 && at < len(own) {
 			start := strings.TrimSuffix(head(short[i], width/2), "…")
-			short[i] = start + "…" + head(namespace.ReplaceAllString(own[at:], ""), width-len([]rune(start))-1)
+			short[i] = start + "…" + head(namespace().ReplaceAllString(own[at:], ""), width-len([]rune(start))-1)
 		}
 		if uses[short[i]]++; uses[short[i]] > 1 {
 			short[i] += " #" + strconv.Itoa(uses[short[i]])

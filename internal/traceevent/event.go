@@ -41,9 +41,9 @@ type Event struct {
 
 	Name, Category []byte
 	PID, TID       []byte
-	// ID is "id", or the member of "id2". Local and Global tell which one that was.
-	ID            []byte
-	Local, Global bool
+	// ID is "id", or the member of "id2". Local says that that was "local".
+	ID    []byte
+	Local bool
 	// Scope is "scope", which qualifies ID.
 	Scope []byte
 	// InstantScope is "s": 't' for thread, 'p' for process, 'g' for global, or 0.

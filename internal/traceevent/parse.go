@@ -29,7 +29,7 @@ func (s *scanner) event(i int, e *Event) int {
 			break
 		}
 		if key, c, i = s.member(i, false); i == invalid && isName {
-			if e.Name, i = s.salvage(at, endOfName); i >= 0 {
+			if e.Name, i = s.salvage(at, endOfName()); i >= 0 {
 				key, c, i = s.member(i, false)
 			}
 		}
@@ -122,7 +122,7 @@ func (s *scanner) id2(i int, e *Event) int {
 		if e.ID, _, i = s.value(c, i, eventDepth+1); i < 0 {
 			break
 		}
-		e.Local, e.Global = string(key) == "local", string(key) == "global"
+		e.Local = string(key) == "local"
 	}
 	return i
 }

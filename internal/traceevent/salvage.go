@@ -3,6 +3,8 @@ package traceevent
 import (
 	"bytes"
 	"regexp"
+
+	"github.com/stateline-go/stateline/internal/lazy"
 )
 
 // PyTorch pastes names and arguments into its JSON as they are. A name may so
@@ -15,9 +17,9 @@ const maxSalvage = 64 << 10
 const nextArg = `\s*(?:,\s*"[^"{},\n]+"\s*:|\})`
 
 var (
-	endOfName   = regexp.MustCompile(`"\s*,\s*"(?:ph|cat|pid|tid|ts|dur|args)"\s*:`)
-	endOfString = regexp.MustCompile(`"` + nextArg)
-	endOfWord   = regexp.MustCompile(nextArg)
+	endOfName   = lazy.Regexp(`"\s*,\s*"(?:ph|cat|pid|tid|ts|dur|args)"\s*:`)
+	endOfString = lazy.Regexp(`"` + nextArg)
+	endOfWord   = lazy.Regexp(nextArg)
 )
 
 // salvage reads the value at i, in or right after which there was a syntax
@@ -49,7 +51,7 @@ func (s *scanner) salvageArg(key []byte, i int) (Arg, int) {
 	if s.buf[i] == '"' {
 		end = endOfString
 	}
-	text, next := s.salvage(i, end)
+	text, next := s.salvage(i, end())
 	if next == i {
 		kind = Null
 	}
