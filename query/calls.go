@@ -2,11 +2,13 @@ package query
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/export/table"
+	"github.com/stateline-go/stateline/internal/parallel"
 )
 
 type call = callstack.Call
@@ -22,12 +24,34 @@ var _ = declare(Question{
 	Lists:  true,
 	Params: Where(Limit(0), showArgs),
 	Table: Depending(func(r *Request) Table {
-		return TableOf(callColumns(r, (*callstack.Track).String), func(r *Request, out *Rows[call]) error {
-			out.Empty = r.noCalls()
-			return out.Each(r.Run.Calls(r.Options.Filter))
-		})
+		return TableOf(callColumns(r, (*callstack.Track).String), findCalls)
 	}),
 })
+
+// findCalls has another goroutine read the calls, which takes nearly as long as making their cells.
+func findCalls(r *Request, out *Rows[call]) (err error) {
+	out.Empty = r.noCalls()
+	left := out.Limit
+	for batch := range parallel.Batched(runtime.GOMAXPROCS(0), func(next func() *call) {
+		for c, failed := range r.Run.Calls(r.Options.Filter) {
+			if err = failed; err != nil {
+				return
+			}
+			row := next()
+			if row == nil {
+				return
+			}
+			if *row, left = c, left-1; left == 0 {
+				return
+			}
+		}
+	}) {
+		if _ = out.All(*batch, nil); out.err != nil {
+			break
+		}
+	}
+	return err
+}
 
 var _ = declare(Question{
 	Name:  "at",
