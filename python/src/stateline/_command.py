@@ -67,6 +67,11 @@ class _Process:
         self.child = subprocess.Popen(
             [binary, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.errors, start_new_session=True
         )
+        if sys.platform == "linux" and self.child.stdout:
+            import fcntl
+
+            with suppress(OSError):  # a wider pipe only spares the server some waiting
+                fcntl.fcntl(self.child.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
         self.stop = weakref.finalize(self, _stop, self.child, self.errors, self.owner)
 
 
