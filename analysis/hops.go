@@ -47,7 +47,10 @@ type hopGraph struct {
 
 func newHopGraph(ctx context.Context, run *trace.Run, o *Options) *hopGraph {
 	g := &hopGraph{lookup: o.lookup(ctx, run, nil), ctx: ctx, o: o, tracks: run.Tracks(), selected: o.selected(run), hops: newSorter(ctx, o, 5)}
-	g.paths.frames.room = max(g.paths.frames.room, int(o.memory()>>10)) // a name on the path takes little memory
+	// A name on the path takes little memory, so more are kept if a profile of all calls would fit beside them.
+	if run.CallCount() <= o.memory()>>8 {
+		g.paths.frames.room = max(g.paths.frames.room, int(o.memory()>>10))
+	}
 	g.linked, g.mains = make([]bool, len(g.tracks)), g.firstThreads(o.tracks(run))
 	g.reach = interval.Interval{Start: o.bounds().Start, End: math.MaxInt64}
 	return g
