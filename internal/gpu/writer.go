@@ -173,7 +173,7 @@ type knownRoles struct {
 // rolesOf returns the roles of a call's name. It spares the names that come again their hashing.
 func (w *Writer) rolesOf(c *Call) callstack.Role {
 	if w.known == nil {
-		if w.lookups++; w.lookups < 1<<10 {
+		if w.lookups++; w.lookups < 1<<16 {
 			return callstack.RolesOf(c.Name, c.Category)
 		}
 		w.known = new(recent.Strings[knownRoles])
