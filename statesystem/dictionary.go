@@ -94,7 +94,14 @@ func (d *dictionary) word(file *blockfile.File, code int64) (string, error) {
 	words := d.block(code).Load()
 	if words == nil {
 		ref, list := d.stored[code/wordsPerBlock], make([]string, 0, wordsPerBlock)
-		if err := parseBlock(file, ref, "dictionary", func(p *parser) { list = append(list, p.record()) }); err != nil {
+		err := parseBlock(file, ref, "dictionary", func(p *parser) {
+			if len(list) == wordsPerBlock {
+				p.fail()
+				return
+			}
+			list = append(list, p.record())
+		})
+		if err != nil {
 			return "", err
 		}
 		if int64(len(list)) != min(wordsPerBlock, d.words-code/wordsPerBlock*wordsPerBlock) {
