@@ -12,6 +12,7 @@ import (
 	"github.com/stateline-go/stateline/internal/plaintext"
 	"github.com/stateline-go/stateline/rocm/internal/csvscan"
 	"github.com/stateline-go/stateline/rocm/internal/row"
+	"github.com/stateline-go/stateline/trace"
 )
 
 // csvReader decodes the rows of one file.
@@ -24,8 +25,8 @@ type csvReader struct {
 
 	numbers, agents []column
 	counters        []counterColumn
-	// Columns, or -1. text is the one that may hold stray separators and quotes.
-	domain, kernel, value, text int
+
+	domain, kernel, value int // columns, or -1
 
 	rows    int64
 	cut     bool // the last row is incomplete
@@ -47,19 +48,29 @@ type counterColumn struct {
 // String is the reader's place.
 func (r *csvReader) String() string { return fmt.Sprintf("%s:%d", r.file.Path, r.line+r.in.Line()) }
 
+// open returns a scanner of the file's rows, and what closes it.
+func (h *header) open(ctx context.Context, env *trace.Env) (in *csvscan.Scanner, done func(), err error) {
+	file, err := h.file.Open(ctx, env)
+	if err != nil {
+		return nil, nil, err
+	}
+	text := plaintext.Watch(plaintext.Decode(file), h.file.Path, env.Diagnostics)
+	if _, err := io.CopyN(io.Discard, text, int64(h.offset)); err != nil {
+		_ = file.Close()
+		return nil, nil, fmt.Errorf("%s: %w", h.file.Path, err)
+	}
+	in = csvscan.New(text, h.separator)
+	return in, func() { in.Close(); _ = file.Close() }, nil
+}
+
 func readCSV(ctx context.Context, w *row.Writer, h *header, scopes *scopes) error {
-	file, err := h.file.Open(ctx, w.Env)
+	in, done, err := h.open(ctx, w.Env)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	text := plaintext.Watch(plaintext.Decode(file), h.file.Path, w.Env.Diagnostics)
-	if _, err := io.CopyN(io.Discard, text, int64(h.offset)); err != nil {
-		return fmt.Errorf("%s: %w", h.file.Path, err)
-	}
+	defer done()
 	r := newCSVReader(w, h, scopes)
-	r.in = csvscan.New(text, h.separator)
-	defer r.in.Close()
+	r.in = in
 	w.Place = r
 	for w.Err() == nil && r.in.Scan() {
 		r.record()
@@ -87,9 +98,6 @@ func newCSVReader(w *row.Writer, h *header, scopes *scopes) *csvReader {
 	r := &csvReader{
 		header: h, w: w, scopes: scopes,
 		domain: h.column("domain", "kind"), kernel: h.column("kernelname"), value: h.column("countervalue"),
-	}
-	if r.text = r.kernel; r.text < 0 {
-		r.text = h.name
 	}
 	wide := h.table == v1KernelTable || h.table == v2KernelTable
 	for i, title := range h.titles {
@@ -121,7 +129,7 @@ func (r *csvReader) record() {
 	case n == want:
 	case r.blank():
 		return
-	case (n == 0 || n > want) && in.Resplit(want, r.text) && r.hasTimes():
+	case (n == 0 || n > want) && in.Resplit(want, r.textColumn()) && r.hasTimes():
 		r.w.Count(row.UnescapedText, "a name holds quotes or separators that are not escaped; the other columns were found around it")
 	case n > max(r.start, r.end, r.name) && n < want && r.table != agentTable && r.hasTimes():
 		in.Pad(want)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stateline-go/stateline/internal/discover"
 	"github.com/stateline-go/stateline/internal/lazy"
 	"github.com/stateline-go/stateline/rocm"
 	"github.com/stateline-go/stateline/rocm/internal/row"
@@ -34,11 +35,16 @@ type group struct {
 	headers           []*header
 }
 
+// stemOf returns a file's name without its extensions.
+func stemOf(h *header) string {
+	name := filepath.Base(h.file.Path)
+	return name[:extension().FindStringIndex(name)[0]]
+}
+
 // prefixOf returns the part of a file's name that its run's other files share,
 // and whether the name is one that a profiler gives.
 func prefixOf(h *header) (prefix string, known bool) {
-	name := filepath.Base(h.file.Path)
-	stem := name[:extension().FindStringIndex(name)[0]]
+	stem := stemOf(h)
 	if h.table != v1KernelTable {
 		for _, words := range fileWords {
 			if m := words.FindStringSubmatch(stem); m != nil {
@@ -88,7 +94,7 @@ func groupHeaders(headers []*header) []*group {
 func nameHosts(groups []*group) {
 	hosts := map[string]bool{}
 	for _, g := range groups {
-		if _, ok := g.pid().Get(); ok {
+		if _, ok := g.pid().Get(); ok && slices.ContainsFunc(g.headers, func(h *header) bool { return !h.isSideFile() }) {
 			g.host = filepath.Base(g.dir)
 			hosts[g.host] = true
 		}
@@ -108,21 +114,29 @@ func (g *group) pid() rocm.Optional {
 	return rocm.Optional{}
 }
 
-func findCSV(_ context.Context, _ *trace.Env, files []*trace.File) []trace.Candidate {
+func findCSV(ctx context.Context, env *trace.Env, files []*trace.File) []trace.Candidate {
 	var headers []*header
-	var inputs []trace.Candidate
 	for _, f := range files {
-		switch h := readHeader(f); {
-		case h == nil:
-		case h.isUntimedPass(): // which takes nothing from a trace beside it
-			inputs = append(inputs, trace.Candidate{Side: []*trace.File{f}, Err: h.err})
-		case h.err != nil:
-			inputs = append(inputs, trace.Candidate{Files: []*trace.File{f}, Err: h.err})
-		default:
+		if h := readHeader(f); h != nil {
 			headers = append(headers, h)
 		}
 	}
-	for _, g := range groupHeaders(headers) {
+	isUnread := func(h *header) bool { return h.err != nil || h.repeatOf != nil }
+	markRepeats(ctx, groupHeaders(slices.DeleteFunc(slices.Clone(headers), isUnread)))
+	var inputs []trace.Candidate
+	for _, h := range headers {
+		switch f := []*trace.File{h.file}; {
+		case h.repeatOf != nil:
+			err := fmt.Errorf("%s: passed over, as it is a copy of %s, whole or in part", h.file.Path, h.repeatOf.file.Path)
+			env.Diagnostics.Keep(discover.DuplicateFile, "%v", err)
+			inputs = append(inputs, trace.Candidate{Side: f, Err: err})
+		case h.isUntimedPass(): // which takes nothing from a trace beside it
+			inputs = append(inputs, trace.Candidate{Side: f, Err: h.err})
+		case h.err != nil:
+			inputs = append(inputs, trace.Candidate{Files: f, Err: h.err})
+		}
+	}
+	for _, g := range groupHeaders(slices.DeleteFunc(headers, isUnread)) {
 		inputs = append(inputs, g.input())
 	}
 	return inputs
@@ -179,10 +193,14 @@ func (g *group) read(ctx context.Context, w *row.Writer) error {
 	return nil
 }
 
+func (g *group) hasAgents() bool {
+	return slices.ContainsFunc(g.headers, func(h *header) bool { return h.table == agentTable })
+}
+
 // withAgents returns the group's files, and the list of agents that lies
 // beside them if the user did not name it.
 func (g *group) withAgents() []*header {
-	if slices.ContainsFunc(g.headers, func(h *header) bool { return h.table == agentTable }) {
+	if g.hasAgents() {
 		return g.headers
 	}
 	if f, err := trace.NewFile(filepath.Join(g.dir, strings.TrimPrefix(g.prefix+"_agent_info.csv", "_"))); err == nil {

@@ -89,9 +89,10 @@ type header struct {
 	offset, line     int      // of the first row
 	titles           []string // as written
 	columns          map[string]int
-	name             int  // the column that names a row
-	start, end, guid int  // columns, or -1
-	v2               bool // written by rocprofv2
+	name             int     // the column that names a row
+	start, end, guid int     // columns, or -1
+	v2               bool    // written by rocprofv2
+	repeatOf         *header // another file that has its rows
 	err              error
 }
 
@@ -175,6 +176,14 @@ func (h *header) column(names ...string) int {
 		}
 	}
 	return -1
+}
+
+// textColumn returns the column that may hold stray separators and quotes.
+func (h *header) textColumn() int {
+	if kernel := h.column("kernelname"); kernel >= 0 {
+		return kernel
+	}
+	return h.name
 }
 
 func (h *header) isSideFile() bool { return h.table == statsTable || h.table == agentTable }

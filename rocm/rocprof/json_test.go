@@ -141,7 +141,7 @@ func FuzzOpen(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = rocmtest.Read(t, rocprof.Open, rocmtest.Write(t, "a", text, "b.csv", hostHeader))
+		_, _ = rocmtest.Read(t, rocprof.Open, rocmtest.Write(t, "a", text, "b.csv", hostHeader+hostRows, "c", text+"\n"))
 	})
 }
 
