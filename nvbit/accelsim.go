@@ -52,6 +52,7 @@ type textFile struct {
 	leading    int // columns before the PC; -1 until the first instruction
 	inBlock    bool
 	owed       int64 // instructions that the current warp's section still promises
+	exited     int64 // threads
 }
 
 func newTextReader(diagnostics *trace.Diagnostics, yield func(trace.Event) bool) *textReader {
@@ -101,6 +102,8 @@ func (r *textReader) read(path string, in io.Reader) error {
 	}
 	if cut || r.inBlock || !r.started {
 		r.count(truncatedFile, "the file ends early")
+	} else if threads := volume(r.launch.Grid) * volume(r.launch.Block); float64(r.exited) < threads {
+		r.count(truncatedFile, "the file ends when %d of the launch's %.0f threads have run EXIT: it is cut off, or only a part was traced", r.exited, threads)
 	}
 	if r.started || r.launch.Kernel != "" {
 		r.start()
@@ -207,6 +210,9 @@ func (r *textReader) readSetting(key, value string) (err error) {
 	}
 	return err
 }
+
+// volume returns how many blocks or threads a size stands for, or 0 if the header lacks it.
+func volume(size [3]int32) float64 { return float64(size[0]) * float64(size[1]) * float64(size[2]) }
 
 // parseTriple reads "x,y,z", with or without parentheses.
 func parseTriple(text string) (triple [3]int32, err error) {

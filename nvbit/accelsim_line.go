@@ -127,6 +127,9 @@ func (r *textReader) readInstruction(line []byte) error {
 	}
 	f.skipRegisters("count of source registers")
 	a.Size = int(f.decimal("memory width", 0, math.MaxInt32))
+	if f.err == nil && string(name) == "EXIT" {
+		r.exited += int64(bits.OnesCount32(a.Mask))
+	}
 	if f.err != nil || a.Size == 0 || a.Mask == 0 {
 		return f.err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,8 +18,9 @@ import (
 	"github.com/stateline-go/stateline/trace"
 )
 
+// header promises no more threads than body ends.
 func header(name string, id int, more string) string {
-	return fmt.Sprintf("-kernel name = %s\n-kernel id = %d\n-grid dim = (4,3,2)\n-block dim = (256,1,1)\n-cuda stream id = 7\n"+
+	return fmt.Sprintf("-kernel name = %s\n-kernel id = %d\n-grid dim = (4,3,2)\n-block dim = (1,1,1)\n-cuda stream id = 7\n"+
 		"-shmem base_addr = 0x00007f0010000000\n%s\n#traces format = threadblock_x threadblock_y PC mask\n\n", name, id, more)
 }
 
@@ -61,7 +63,7 @@ func TestAccelSimLayouts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := save(t, "launch.txt", []byte(text))
 			got := readAll(t, path)
-			assert.Equal(t, []Launch{{at(0), 2, "copy(float*)", path, "7", [3]int32{4, 3, 2}, [3]int32{256, 1, 1}}}, got.launches)
+			assert.Equal(t, []Launch{{at(0), 2, "copy(float*)", path, "7", [3]int32{4, 3, 2}, [3]int32{1, 1, 1}}}, got.launches)
 			assert.Equal(t, []LaunchEnd{{at(7), 2}}, got.ends)
 			assert.Empty(t, got.diagnostics)
 
@@ -91,6 +93,7 @@ func TestAccelSimOpcodes(t *testing.T) {
 0 0 0 0 0020 ffffffff 1 R1 LDG.E.S8 1 R2 4 1 0x7f0020000000 1
 0 0 0 0 0030 ffffffff 1 R1 LDSM.16.M88.2 1 R2 2 1 0x0 16
 0 0 0 0 0040 ffffffff 0 CCTL.E.PF2 1 R2 4 1 0x7f0020000000 4
+0 0 0 0 0050 ffffffff 0 EXIT 0 0
 `)))
 	var rows []string
 	for _, a := range got.accesses {
@@ -208,6 +211,27 @@ func TestRealVectorAddIsUnitStride(t *testing.T) {
 		assert.Equal(t, 1.0, p.Efficiency)
 	}
 	assert.Equal(t, []string{"0x98 gather", "0xb0 gather", "0xd8 scatter"}, rows)
+}
+
+func TestARealTraceThatIsCutAtALineEnd(t *testing.T) {
+	file, err := trace.NewFile(testenv.Data(t, "nvbit", "nvbit-rs-vecadd", "accelsim-kernel-1.trace.gz"))
+	require.NoError(t, err)
+	in, err := file.Open(t.Context(), nil)
+	require.NoError(t, err)
+	defer in.Close()
+	text, err := io.ReadAll(in)
+	require.NoError(t, err)
+	for _, length := range []int{1000, len(text) / 2, len(text) - 2} {
+		cut := text[:bytes.LastIndexByte(text[:length], '\n')+1]
+		assert.Equal(t, map[string]int64{"truncated_file": 1}, readAll(t, save(t, "k", cut)).diagnostics, length)
+	}
+}
+
+func TestAccelSimThreadsThatNeverExit(t *testing.T) {
+	for block, want := range map[string]int64{"(1,1,1)": 0, "(1,2,1)": 1, "(2147483647,2147483647,2147483647)": 1} {
+		text := strings.Replace(header("k", 1, ""), "(1,1,1)", block, 1) + grouped(lines("", " "))
+		assert.Equal(t, want, readAll(t, save(t, "k", []byte(text))).diagnostics["truncated_file"], block)
+	}
 }
 
 func FuzzAccelSim(f *testing.F) {
