@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"testing"
@@ -180,7 +181,8 @@ func TestSmallBudgetChangesNothing(t *testing.T) {
 		assert.Equal(t, spatter(t, large)[0].Pattern[:1000], indices)
 
 		spilled, _ := os.ReadDir(env.TempDir)
-		assert.Len(t, spilled, 1)
+		assert.Positive(t, small.spool.size)
+		assert.True(t, len(spilled) == 0 || runtime.GOOS == "windows", "a killed process would leave the file behind")
 		require.NoError(t, small.Close())
 		spilled, _ = os.ReadDir(env.TempDir)
 		assert.Empty(t, spilled)

@@ -2,8 +2,9 @@ package nvbit
 
 import (
 	"fmt"
-	"os"
 	"slices"
+
+	"github.com/stateline-go/stateline/internal/blockfile"
 )
 
 // A spool keeps many growing lists of addresses in bounded memory. When their
@@ -18,7 +19,7 @@ type spool struct {
 	budget   int
 	buffered int
 	dirty    []*addressList
-	file     *os.File
+	file     *blockfile.Temp
 	size     int64
 }
 
@@ -93,7 +94,7 @@ func (s *spool) add(l *addressList, addresses []uint64) error {
 
 func (s *spool) flush() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "stateline-patterns-*"); err != nil {
+		if s.file, err = blockfile.CreateTemp(s.dir, "stateline-patterns-*"); err != nil {
 			return err
 		}
 	}
