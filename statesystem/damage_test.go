@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -154,6 +155,33 @@ func TestANewerFormatSaysSo(t *testing.T) {
 	_, err := openBytes(data)
 	require.ErrorIs(t, err, ErrVersion)
 	require.ErrorContains(t, err, "version 2")
+}
+
+// A block of zeros reads as one empty word for each byte, which must not all be listed.
+func TestADictionaryBlockWithTooManyWords(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "words")
+	b, err := Create(path, Options{NoSync: true})
+	require.NoError(t, err)
+	text := b.Add("text")
+	for i := range int64(64) {
+		require.NoError(t, b.Modify(i, text, String(fmt.Sprintf("%0*d", maxWordLength, i))))
+	}
+	h := closed(t, b, 64)
+	require.NoError(t, h.Close())
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	h, err = openBytes(data)
+	require.NoError(t, err)
+	ref := h.archive.dictionary.stored[0]
+	clear(data[ref.Offset:][:ref.Size])
+	seal(data, ref)
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err = h.archive.dictionary.word(h.file, 0)
+	runtime.ReadMemStats(&after)
+	require.ErrorIs(t, err, ErrCorrupt)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8*ref.Size))
 }
 
 // FuzzOpen changes bytes and mends the checksum, so as to reach the decoders.
