@@ -186,16 +186,9 @@ func TestCTFTracesOfOtherDaysAreOtherRuns(t *testing.T) {
 }
 
 func TestARecordingInOtherBytesDoesNotCountTwice(t *testing.T) {
-	kernels := contentOf(t, sampleTrace(t, "training"), "generated_kernel_trace.csv")
-	agents := contentOf(t, sampleTrace(t, "training"), "generated_agent_info.csv")
 	export := contentOf(t, testenv.Data(t, "nsight", "nsysai-2gpu"), "mfu_2gpu_before.sqlite")
 	const userVersion = 60 // a place in SQLite's header
-	for _, dir := range []string{
-		folderOf(t, "1_kernel_trace.csv", kernels, "1_agent_info.csv", agents, "saved/1_kernel_trace.csv", strings.ReplaceAll(kernels, "\n", "\r\n"), "saved/1_agent_info.csv", agents),
-		folderOf(t, "a.sqlite", export, "b.sqlite", export[:userVersion]+"1"+export[userVersion+1:]),
-	} {
-		_, stderr, status := invoke("summary", dir)
-		assert.Equal(t, 1, status)
-		assert.Contains(t, stderr, "hold the same events")
-	}
+	_, stderr, status := invoke("summary", folderOf(t, "a.sqlite", export, "b.sqlite", export[:userVersion]+"1"+export[userVersion+1:]))
+	assert.Equal(t, 1, status)
+	assert.Contains(t, stderr, "hold the same events")
 }

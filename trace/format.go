@@ -15,7 +15,7 @@ type Format struct {
 	// Archive says that a candidate's files make sense only together: it is a copy of
 	// another only if all of them are, and has one clock offset.
 	Archive bool
-	// FileOffsets says that the reader adds each [File.Offset] to that file's times.
+	// FileOffsets says that the reader adds each [File.Offset] to that file's times, which Find may do too.
 	// Other formats are offered the files of one offset at a time.
 	FileOffsets bool
 }

@@ -126,7 +126,7 @@ func (d *finder) offer(files []*trace.File) {
 		format := &d.formats[i]
 		byPath := map[string]*input{} // a format may list a file by a File of its own
 		for _, group := range d.byOffset(format, files) {
-			for _, found := range format.Find(d.ctx, d.env, group) {
+			for _, found := range d.find(format, group) {
 				in := &input{Candidate: found, format: format}
 				d.inputs = append(d.inputs, in)
 				for _, f := range slices.Concat(in.Files, in.Side) {
@@ -145,6 +145,22 @@ func (d *finder) offer(files []*trace.File) {
 			return in != nil
 		})
 	}
+}
+
+// find offers files to a format. They have their offsets only meanwhile, since forms of a run are
+// compared on the profiler's clock.
+func (d *finder) find(format *trace.Format, files []*trace.File) []trace.Candidate {
+	if format.FileOffsets {
+		for _, f := range files {
+			f.Offset = d.origins[f].offset
+		}
+		defer func() {
+			for _, f := range files {
+				f.Offset = 0
+			}
+		}()
+	}
+	return format.Find(d.ctx, d.env, files)
 }
 
 // byOffset returns the files in the groups that a format can take as parts of one input.

@@ -124,12 +124,16 @@ func findCSV(ctx context.Context, env *trace.Env, files []*trace.File) []trace.C
 	isUnread := func(h *header) bool { return h.err != nil || h.repeatOf != nil }
 	markRepeats(ctx, groupHeaders(slices.DeleteFunc(slices.Clone(headers), isUnread)))
 	var inputs []trace.Candidate
+	repeats := map[*header][]*trace.File{}
 	for _, h := range headers {
 		switch f := []*trace.File{h.file}; {
 		case h.repeatOf != nil:
-			err := fmt.Errorf("%s: passed over, as it is a copy of %s, whole or in part", h.file.Path, h.repeatOf.file.Path)
-			env.Diagnostics.Keep(discover.DuplicateFile, "%v", err)
-			inputs = append(inputs, trace.Candidate{Side: f, Err: err})
+			original := h.repeatOf
+			for original.repeatOf != nil {
+				original = original.repeatOf
+			}
+			repeats[original] = append(repeats[original], h.file)
+			env.Diagnostics.Keep(discover.DuplicateFile, "%s: passed over, as it is a copy of %s, whole or in part", h.file.Path, original.file.Path)
 		case h.isUntimedPass(): // which takes nothing from a trace beside it
 			inputs = append(inputs, trace.Candidate{Side: f, Err: h.err})
 		case h.err != nil:
@@ -137,7 +141,11 @@ func findCSV(ctx context.Context, env *trace.Env, files []*trace.File) []trace.C
 		}
 	}
 	for _, g := range groupHeaders(slices.DeleteFunc(headers, isUnread)) {
-		inputs = append(inputs, g.input())
+		input := g.input()
+		for _, h := range g.headers {
+			input.Side = append(input.Side, repeats[h]...)
+		}
+		inputs = append(inputs, input)
 	}
 	return inputs
 }
