@@ -29,6 +29,12 @@ func TestAResavedCSVFileDoesNotCountTwice(t *testing.T) {
 		"as it was": func(rows [][]string) [][]string { return rows },
 		"reversed":  func(rows [][]string) [][]string { slices.Reverse(rows[1:]); return rows },
 		"one row":   func(rows [][]string) [][]string { return [][]string{rows[0], rows[len(rows)/2]} },
+		"a separator after each row": func(rows [][]string) [][]string {
+			for i := 1; i < len(rows); i++ {
+				rows[i] = append(rows[i], "")
+			}
+			return rows
+		},
 		"other columns": func(rows [][]string) [][]string {
 			thread := slices.Index(rows[0], "Thread_Id")
 			for i := range rows {

@@ -115,13 +115,19 @@ func newCSVReader(w *row.Writer, h *header, scopes *scopes) *csvReader {
 	return r
 }
 
+// width returns how many fields the scanner's record has, without empty ones after the last column.
+func (h *header) width(in *csvscan.Scanner) int {
+	n := in.Len()
+	for n > len(h.titles) && len(in.Field(n-1)) == 0 {
+		n--
+	}
+	return n
+}
+
 // record decodes the scanner's record, whatever its shape.
 func (r *csvReader) record() {
 	in, want := r.in, len(r.titles)
-	n := in.Len()
-	for n > want && len(in.Field(n-1)) == 0 {
-		n--
-	}
+	n := r.width(in)
 	switch {
 	case in.CutOff(), in.Unterminated() && (n < want || len(in.Field(want-1)) == 0 && r.isAlwaysFilled(want-1)) && !r.blank():
 		r.cut = true

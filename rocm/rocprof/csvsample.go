@@ -129,8 +129,17 @@ func (h *header) firstThreads() (threads []uint32) {
 	return threads
 }
 
+// isWhole reports whether the scanner's record has all columns, once it is mended as the reader would.
 func (h *header) isWhole(in *csvscan.Scanner) bool {
-	return !in.CutOff() && (in.Len() == len(h.titles) || in.Resplit(len(h.titles), h.textColumn()))
+	switch n, want := h.width(in), len(h.titles); {
+	case in.CutOff():
+		return false
+	case n == 0 || n > want:
+		return in.Resplit(want, h.textColumn())
+	case n < want:
+		in.Pad(want)
+	}
+	return true
 }
 
 func (h *header) idsIn(in *csvscan.Scanner) (ids rowIDs) {
