@@ -177,10 +177,9 @@ func (b *Builder) addEnd(sorter *extsort.Sorter, kind EdgeKind, key Key, end *En
 	}
 	var e storedEnd
 	e.set(end)
-	sortKey := [endKeyWords]int64{
-		int64(kind), int64(key[0]), int64(key[1]), int64(key[2]),
-		e[endTime] - e[endLead], int64(end.Order)<<31 | e[endTrack],
-	}
+	var sortKey [endKeyWords]int64 // set in place, which is faster than copying a literal
+	sortKey[0], sortKey[1], sortKey[2], sortKey[3] = int64(kind), int64(key[0]), int64(key[1]), int64(key[2])
+	sortKey[4], sortKey[5] = e[endTime]-e[endLead], int64(end.Order)<<31|e[endTrack]
 	b.add(sorter, sortKey[:], varint.AppendInts(b.payload[:0], e[:]...))
 }
 

@@ -83,7 +83,8 @@ func bit(set bool) int64 {
 func hash(texts ...string) int64 {
 	h := fnv.New64a()
 	for _, text := range texts {
-		_, _ = h.Write(append([]byte(text), 0)) // it cannot fail
+		_, _ = h.Write([]byte(text)) // it cannot fail
+		_, _ = h.Write([]byte{0})
 	}
 	return int64(h.Sum64())
 }

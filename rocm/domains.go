@@ -20,15 +20,10 @@ type domain struct {
 var plainDomain = &domain{category: callstack.API, role: threadTrack}
 
 func (h *handler) domain(name string) *domain {
-	d := h.domains[name]
-	if d == nil {
-		if len(h.domains) == maxDomains {
-			return plainDomain
-		}
-		d = newDomain(name)
-		h.domains[name] = d
+	if len(h.domains.All) == maxDomains && h.domains.All[name] == nil {
+		return plainDomain
 	}
-	return d
+	return h.domains.Get(name, func() *domain { return newDomain(name) })
 }
 
 // newDomain sorts out the domains that are no GPU library's, which rocprofv3

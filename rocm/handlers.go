@@ -3,6 +3,7 @@ package rocm
 import (
 	"github.com/stateline-go/stateline/callstack"
 	"github.com/stateline-go/stateline/internal/gpu"
+	"github.com/stateline-go/stateline/internal/recent"
 	"github.com/stateline-go/stateline/statesystem"
 	"github.com/stateline-go/stateline/trace"
 )
@@ -17,7 +18,6 @@ const handlerVersion = 3
 func Handlers() []trace.Handler {
 	h := &handler{
 		tracks:  tracks{names: map[string]int{}},
-		domains: map[string]*domain{},
 		endings: map[*callstack.CounterBuilder]statesystem.Future{},
 	}
 	all := trace.On(h.handle).Named("rocm", handlerVersion)
@@ -31,7 +31,7 @@ type handler struct {
 	memory  gpu.Memory
 	call    gpu.Call
 	args    args
-	domains map[string]*domain
+	domains recent.Memo[string, domain]
 	// endings holds the change that ends each counter's latest value.
 	endings map[*callstack.CounterBuilder]statesystem.Future
 }
@@ -61,7 +61,8 @@ func (h *handler) handle(b *trace.Builder, event trace.Event) error {
 // begin starts the call of a record, with the arguments that have been gathered.
 func (h *handler) begin(b *trace.Builder, t trace.Timing, r *Record, category callstack.Category, at place) *gpu.Call {
 	c := &h.call
-	*c = gpu.Call{Name: r.Name, Category: category, Track: h.track(b, at), Args: h.args.List()}
+	*c = gpu.Call{} // and then its fields, which is faster than copying a literal
+	c.Name, c.Category, c.Track, c.Args = r.Name, category, h.track(b, at), h.args.List()
 	if c.Timing = t; r.RecordedEnd.present { // so that the call builder flags its repair
 		c.End = min(r.RecordedEnd.value, t.Start-1) // a clock offset may have moved the start
 	}

@@ -48,7 +48,7 @@ func (c *Census) slots(id ID) (hosts uint8, work *uint8, held *heldLaunch) {
 }
 
 // hold reports whether it has taken a host's end over.
-func (c *Census) hold(b *trace.Builder, id ID, from callstack.End) bool {
+func (c *Census) hold(b *trace.Builder, id ID, from *callstack.End) bool {
 	if c == nil {
 		return false
 	}
@@ -57,7 +57,7 @@ func (c *Census) hold(b *trace.Builder, id ID, from callstack.End) bool {
 		return false
 	}
 	c.release(b, held)
-	held.id, held.End = id, from
+	held.id, held.End = id, *from
 	return true
 }
 

@@ -121,11 +121,15 @@ func (d *description) message(b *trace.Builder, c *Call, ref callstack.Ref) {
 	}
 }
 
-// describing holds the arguments that describe reads.
-var describing = map[string]bool{
-	"Collective name": true, "Group size": true, "Process Group Name": true, "Process Group Ranks": true, "Rank": true, "Src Rank": true, "Dst Rank": true,
-	"Process Group ID": true, "Global rank start": true, "Global rank stride": true, "In msg nelems": true, "Out msg nelems": true, "dtype": true,
-	"comm": true, "datatype": true, "count": true, "sendcount": true, "recvcount": true, "Input Dims": true, "Input type": true,
+// isDescribing reports whether describe reads the argument of a name.
+func isDescribing(name string) bool {
+	switch name {
+	case "Collective name", "Group size", "Process Group Name", "Process Group Ranks", "Rank", "Src Rank", "Dst Rank",
+		"Process Group ID", "Global rank start", "Global rank stride", "In msg nelems", "Out msg nelems", "dtype",
+		"comm", "datatype", "count", "sendcount", "recvcount", "Input Dims", "Input type":
+		return true
+	}
+	return false
 }
 
 // operation returns the operation that the name of a kernel or a function tells, or "".
@@ -153,7 +157,7 @@ func (w *Writer) describe(c *Call) *description {
 				name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
 				note(name, value)
 			}
-		} else if describing[arg.Name] {
+		} else if isDescribing(arg.Name) {
 			note(arg.Name, arg.Value.String())
 		}
 	}

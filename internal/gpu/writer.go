@@ -210,8 +210,8 @@ func (w *Writer) launch(b *trace.Builder, c *Call, ref callstack.Ref, roles call
 		t.end.Expects = t.end.Expects && !inside
 		t.flush(b)
 	}
-	t.id, t.end, t.until = c.ID, callstack.End{Ref: ref, Time: c.Start, Sole: true, Expects: expects}, until
-	t.held = w.Census.hold(b, t.id, t.end)
+	t.id, t.end.Ref, t.end.Time, t.end.Sole, t.end.Expects, t.until = c.ID, ref, c.Start, true, expects, until
+	t.held = w.Census.hold(b, t.id, &t.end)
 }
 
 func (t *thread) flush(b *trace.Builder) {
