@@ -205,11 +205,12 @@ func (r *csvReader) field(i int) []byte {
 	return r.in.Field(i)
 }
 
-func (r *csvReader) integer(column int) (int64, error) {
-	if n, ok := r.in.Number(column); ok {
+// integerIn reads a column of the scanner's record as a whole number.
+func integerIn(in *csvscan.Scanner, column int) (int64, error) {
+	if n, ok := in.Number(column); ok {
 		return n, nil
 	}
-	return integer(r.in.Field(column))
+	return integer(in.Field(column))
 }
 
 // times sets the row's start and end, and reports whether it is an event.
@@ -222,9 +223,9 @@ func (r *csvReader) times() bool {
 	}
 	var err error
 	failed := r.start
-	if r.row.Start, err = r.integer(r.start); err == nil {
+	if r.row.Start, err = integerIn(r.in, r.start); err == nil {
 		failed = r.end
-		r.row.End, err = r.integer(r.end)
+		r.row.End, err = integerIn(r.in, r.end)
 	}
 	switch {
 	case err == nil && r.row.End < r.row.Start && r.in.Unterminated() && r.end == len(r.titles)-1:

@@ -20,12 +20,12 @@ import (
 var (
 	extension = lazy.Regexp(`(?i)(\.(csv|tsv|txt))?(\.[gx]z|\.zstd?)?$`)
 	// fileWords match the profilers' own part of a name, between the user's parts.
-	fileWords = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)^(?:(.*)_)?(?:agent_info|counter_collection(?:_trace)?|(?:` +
+	fileWords = []func() *regexp.Regexp{
+		lazy.Regexp(`(?i)^(?:(.*)_)?(?:agent_info|counter_collection(?:_trace)?|(?:` +
 			`(?:hip|hsa|hsa_core|marker|rccl|rocdecode|rocjpeg|rocshmem|hipfile)_api|hip|hip_runtime|hip_compiler?|rccl|ompt|` +
 			`regions|kernel|memory_copy|memory_allocation|scratch_memory|hcc_ops|async_copy|roctx|domain)_(?:trace|stats))_?(.*)$`),
-		regexp.MustCompile(`^(.*)\.(?:[a-z]+_)?stats()$`),
-		regexp.MustCompile(`^(?:(.*)_)?results_(.+)$`),
+		lazy.Regexp(`^(.*)\.(?:[a-z]+_)?stats()$`),
+		lazy.Regexp(`^(?:(.*)_)?results_(.+)$`),
 	}
 )
 
@@ -47,7 +47,7 @@ func prefixOf(h *header) (prefix string, known bool) {
 	stem := stemOf(h)
 	if h.table != v1KernelTable {
 		for _, words := range fileWords {
-			if m := words.FindStringSubmatch(stem); m != nil {
+			if m := words().FindStringSubmatch(stem); m != nil {
 				return strings.TrimSuffix(m[1], "_spm") + m[2], true
 			}
 		}

@@ -49,8 +49,12 @@ func markRepeats(ctx context.Context, groups []*group) {
 		if len(sharing[kind]) == 0 {
 			continue
 		}
+		standings := map[*comparedFile][]int{}
+		for _, f := range files {
+			standings[f] = f.standing(groupRows[f.group])
+		}
 		slices.SortFunc(files, func(a, b *comparedFile) int {
-			return cmp.Or(slices.Compare(a.standing(groupRows), b.standing(groupRows)), cmp.Compare(b.file.Path, a.file.Path))
+			return cmp.Or(slices.Compare(standings[a], standings[b]), cmp.Compare(b.file.Path, a.file.Path))
 		})
 		compareRows(ctx, files, sharing[kind])
 		for _, f := range files {
@@ -118,7 +122,7 @@ func sharingRows(ctx context.Context, files []*comparedFile) map[*comparedFile]b
 }
 
 // standing is greater, item by item, for a file that is likelier to be the profiler's own.
-func (f *comparedFile) standing(groupRows map[*group]int) []int {
+func (f *comparedFile) standing(groupRows int) []int {
 	count := func(is bool) int {
 		if is {
 			return 1
@@ -132,7 +136,7 @@ func (f *comparedFile) standing(groupRows map[*group]int) []int {
 		fields += count(f.column(name) >= 0)
 	}
 	return []int{
-		count(known && len(f.group.headers) > 1), count(known && hasPID), groupRows[f.group],
+		count(known && len(f.group.headers) > 1), count(known && hasPID), groupRows,
 		f.rows, fields, count(untouchedName().MatchString(f.file.Path)), -len(f.file.Path),
 	}
 }

@@ -53,12 +53,13 @@ func compareRows(ctx context.Context, files []*comparedFile, sampled map[*compar
 		f.rows, f.sample = 0, nil
 		step := 1
 		for times, in := range f.scan(ctx) {
-			f.claim(in, wanted[inSpreadsheet(times, 0)])
-			if rounded := inSpreadsheet(times, 5); rounded != inSpreadsheet(times, 0) {
+			cut, rounded := inSpreadsheet(times, 0), inSpreadsheet(times, 5)
+			f.claim(in, wanted[cut])
+			if rounded != cut {
 				f.claim(in, wanted[rounded])
 			}
 			if f.rows%step == 0 && sampled[f] {
-				f.sample = append(f.sample, sampledRow{times: inSpreadsheet(times, 0), ids: f.idsIn(in)})
+				f.sample = append(f.sample, sampledRow{times: cut, ids: f.idsIn(in)})
 			}
 			if f.rows++; len(f.sample) == size {
 				for i := range size / 2 {
@@ -104,8 +105,8 @@ func (h *header) scan(ctx context.Context) iter.Seq2[trace.Timing, *csvscan.Scan
 			if !h.isWhole(in) {
 				continue
 			}
-			start, err := integer(in.Field(h.start))
-			end, endErr := integer(in.Field(h.end))
+			start, err := integerIn(in, h.start)
+			end, endErr := integerIn(in, h.end)
 			if err == nil && endErr == nil && earliestTime <= start && start <= end &&
 				!yield(trace.Timing{Start: start + h.file.Offset, End: end + h.file.Offset}, in) {
 				return
